@@ -1,0 +1,54 @@
+PYTHON ?= python3
+BIN := .venv/bin
+PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
+PLUGIN := src/dsh_telegram/harness/plugin
+# The tests mostly wait, on Telegram's rate limits above all.
+WORKERS ?= 4
+
+.PHONY: run demo test check format chaos bench test-voice tools
+
+run: .venv/installed
+	@$(BIN)/dsh-telegram run $(ARGS)
+
+demo: .venv/installed
+	@$(BIN)/python -m tests.kit.demo
+
+test: .venv/dev-installed tools
+	$(BIN)/pytest --numprocesses $(WORKERS) --dist worksteal $(ARGS)
+
+check: .venv/dev-installed .tools/installed
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
+	.tools/node_modules/.bin/tsc --allowJs --checkJs --noEmit --strict --skipLibCheck --target es2023 \
+		--module nodenext --typeRoots .tools/node_modules/@types --types node $(PLUGIN)/*.mjs $(PLUGIN)/types.d.ts
+
+format: .venv/dev-installed
+	$(BIN)/ruff format
+	$(BIN)/ruff check --fix
+
+chaos: .venv/dev-installed
+	$(BIN)/python -m tests.chaos $(ARGS)
+
+bench: .venv/dev-installed
+	$(BIN)/python -m bench $(ARGS)
+
+# Without npm, the tests that need pnpm skip and say so.
+tools: $(if $(shell command -v npm),.tools/installed)
+
+.tools/installed:
+	npm install --silent --prefix .tools --no-package-lock --no-audit --no-fund \
+		pnpm@10 typescript@5.9 @types/node@24 playwright-core@1
+	@touch $@
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+.venv/installed: pyproject.toml constraints.txt | $(BIN)/python
+	$(PIP) --editable .
+	@touch $@
+
+.venv/dev-installed: pyproject.toml constraints.txt | $(BIN)/python
+	$(PIP) --editable '.[dev]'
+	@touch $@ .venv/installed

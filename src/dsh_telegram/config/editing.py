@@ -1,0 +1,27 @@
+"""Changing a few keys of the settings file, and leaving the user's comments and layout alone."""
+
+import json
+from pathlib import Path
+
+import yaml
+
+from dsh_telegram import posix
+from dsh_telegram.config.parsing import read_yaml
+
+
+def update_settings(path: Path, changes: dict[str, object]) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
+    content = path.read_bytes() if path.exists() else b""
+    text = content.decode(yaml.reader.Reader(content).encoding or "utf-8").removeprefix("\ufeff")
+    root = yaml.compose(text)
+    if isinstance(root, yaml.MappingNode) and root.flow_style:
+        text = json.dumps(read_yaml(path) | changes, indent=2, ensure_ascii=False) + "\n"
+    else:
+        entries = root.value if isinstance(root, yaml.MappingNode) else []
+        lines = {key: f"{key}: {json.dumps(value, ensure_ascii=False)}" for key, value in changes.items()}
+        for key, value in reversed(entries):
+            if key.value in lines:
+                text = text[: key.start_mark.index] + lines.pop(key.value) + text[value.end_mark.index :]
+        indent = " " * entries[0][0].start_mark.column if entries else ""
+        text = "\n".join(filter(None, [text.rstrip(), *(indent + line for line in lines.values())])) + "\n"
+    posix.write_private(path.resolve(), text)

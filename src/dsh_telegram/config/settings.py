@@ -1,0 +1,157 @@
+"""The settings file, which is also the `config` of the plugin's row in a DSH profile."""
+
+from functools import cached_property
+from pathlib import Path
+from typing import Annotated, ClassVar, Literal, Self
+from urllib.parse import urlsplit
+from zoneinfo import ZoneInfo, available_timezones
+
+import platformdirs
+from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo, field_validator, model_validator
+
+from dsh_telegram.config.jobs import JobSettings, Permission
+from dsh_telegram.config.parsing import Section, one_or_many, read_yaml, validate
+from dsh_telegram.errors import ConfigError
+
+APP_NAME = "dsh-telegram"
+PROFILE_ROW = "Row telegram-bridge of the DSH profile"
+HOSTED_API_URL = "https://api.telegram.org"
+
+
+def default_settings_path() -> Path:
+    return platformdirs.user_config_path(APP_NAME) / "config.yaml"
+
+
+def _absolute(path: Path, info: ValidationInfo) -> Path:
+    """Relative paths start at the settings file, so that they mean the same from any folder."""
+    base: Path = (info.context or {}).get("folder") or Path.home()
+    try:
+        return (base / path.expanduser()).resolve()
+    except RuntimeError:
+        raise ValueError(f"{path} names no known home folder; write ~/ before a folder of yours") from None
+
+
+def _url(*schemes: str) -> AfterValidator:
+    def check(url: str) -> str:
+        parts = urlsplit(url)
+        if parts.scheme not in schemes or not parts.hostname or parts.port == 0:
+            raise ValueError(f"expected a URL that starts with {' or '.join(f'{s}://' for s in schemes)}")
+        return url.rstrip("/")
+
+    return AfterValidator(check)
+
+
+Folder = Annotated[Path, AfterValidator(_absolute)]
+WebUrl = Annotated[str, _url("https", "http")]
+ProxyUrl = Annotated[str, _url("http", "https", "socks5", "socks5h", "socks4")]
+
+
+class Settings(Section):
+    misplaced_keys: ClassVar = dict.fromkeys(
+        ["botToken", "token", "allowedUserId", "allowedUserIds", "allowedChatIds"],
+        "belongs in credentials.json, which `dsh-telegram setup` writes",
+    )
+
+    cwd: Folder = Field(Path("~/dsh-workspace"), validate_default=True)
+    data_dir: Folder = Field(default_factory=lambda: platformdirs.user_data_path(APP_NAME).resolve())
+    dsh_home: Folder | None = None
+    profile: str = Field("telegram", pattern=r"^\w[\w.-]*$")
+    agent_preset: str | None = None
+    permission_preset: Permission = "workspace-write"
+    approvals: Literal["reject", "ask"] = "reject"
+    provider: str | None = None
+    model: str | None = None
+    reasoning_effort: str | None = None
+    models: Annotated[tuple[str, ...], BeforeValidator(one_or_many)] = ()
+    streaming: Literal["edit", "draft", "off"] = "edit"
+    turn_timeout_minutes: float = Field(60, gt=0, allow_inf_nan=False)
+    time_zone: str | None = None
+    enable_schedules: bool = False
+    jobs: tuple[JobSettings, ...] = ()
+    telegram_api_url: WebUrl = HOSTED_API_URL
+    proxy: ProxyUrl | None = None
+    voice_model: str = "small"
+    transcription_url: WebUrl | None = None
+    transcription_model: str = "whisper-1"
+
+    _file: Path | None = None
+
+    @field_validator("time_zone")
+    @classmethod
+    def _known_zone(cls, name: str) -> str:
+        zones = {zone.lower(): zone for zone in available_timezones() - {"localtime", "Factory"}}
+        if name.lower() not in zones:
+            raise ValueError(f"unknown zone {name!r}; use an IANA name such as Europe/Zurich")
+        return zones[name.lower()]
+
+    @field_validator("models")
+    @classmethod
+    def _routes(cls, models: tuple[str, ...]) -> tuple[str, ...]:
+        for entry in models:
+            if not all(entry.partition("/")):
+                raise ValueError(f"write {entry!r} as provider/model, like deepseek-official/deepseek-flash")
+        return models
+
+    @model_validator(mode="after")
+    def _workspace_holds_no_secrets(self, info: ValidationInfo) -> Self:
+        file = self._file = (info.context or {}).get("file")
+        for name, path in {"the settings file": file, "dataDir": self.data_dir, "dshHome": self.home}.items():
+            if path and (path.is_relative_to(self.cwd) or self.cwd.is_relative_to(path)):
+                raise ValueError(
+                    f"cwd: the workspace {self.cwd} overlaps {name} ({path}), which the agent must not "
+                    "reach. Give the workspace a folder of its own"
+                )
+        return self
+
+    @model_validator(mode="after")
+    def _jobs_fit(self) -> Self:
+        seen = set()
+        for job in self.jobs:
+            if job.id in seen:
+                raise ValueError(f"jobs: {job.id}: two jobs have this id. Give each its own")
+            if job.permission_preset not in ("read-only", self.permission_preset):
+                raise ValueError(
+                    f"jobs: {job.id}: permissionPreset: more than the bridge's own, which is read-only"
+                )
+            seen.add(job.id)
+        return self
+
+    @property
+    def file(self) -> Path | None:
+        return self._file
+
+    @property
+    def source(self) -> str:
+        """Where the user finds these settings."""
+        return str(self._file or PROFILE_ROW)
+
+    @property
+    def home(self) -> Path:
+        """DSH's home folder."""
+        return self.dsh_home or self.data_dir / "dsh"
+
+    @property
+    def credentials_path(self) -> Path:
+        return self.data_dir / "credentials.json"
+
+    @cached_property
+    def zone(self) -> ZoneInfo:
+        if self.time_zone:
+            return ZoneInfo(self.time_zone)
+        import tzlocal
+
+        try:
+            return ZoneInfo(tzlocal.get_localzone_name() or "UTC")
+        except (LookupError, ValueError):
+            raise ConfigError("timeZone: this machine's zone has no IANA name. Set timeZone.") from None
+
+
+def parse_settings(data: object, file: Path | None) -> Settings:
+    context = {"folder": file.absolute().parent, "file": file.resolve()} if file else {}
+    return validate(Settings, data, file or PROFILE_ROW, context)
+
+
+def load_settings(path: Path | None) -> Settings:
+    """Read the named file, or the default one, which need not exist."""
+    file = path or default_settings_path()
+    return parse_settings(read_yaml(file) if path or file.exists() else {}, file)
