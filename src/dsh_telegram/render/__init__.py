@@ -1,0 +1,1 @@
+"""Markdown to Telegram text and entities, and splitting. Pure functions."""

@@ -1,0 +1,34 @@
+"""The end of a growing text. The work for one look at it does not grow with the text."""
+
+import re
+
+WINDOW = 1800
+
+_FENCE = re.compile(r"^ {0,3}(`{3,}|~{3,})([^`\n]*)$", re.MULTILINE)
+
+
+class Tail:
+    def __init__(self) -> None:
+        self._text = ""
+        self._open_fence: tuple[str, str] | None = None
+        self._shortened = False
+
+    def add(self, text: str) -> None:
+        self._text += text
+        if len(self._text) > 2 * WINDOW:
+            self._shorten()
+
+    def _shorten(self) -> None:
+        cut = len(self._text) - WINDOW
+        cut = self._text.find("\n", cut, cut + WINDOW // 2) + 1 or cut
+        for marks, info in _FENCE.findall(self._text, 0, cut):
+            if self._open_fence is None:
+                self._open_fence = (marks, info[:30])
+            elif marks.startswith(self._open_fence[0]) and not info.strip():
+                self._open_fence = None
+        self._text, self._shortened = self._text[cut:], True
+
+    @property
+    def markdown(self) -> str:
+        fence = "".join(self._open_fence) + "\n" if self._open_fence else ""
+        return ("…\n\n" if self._shortened else "") + fence + self._text

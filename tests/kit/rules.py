@@ -1,0 +1,130 @@
+"""What Telegram refuses. Written from its documentation, and sharing no code with the bridge."""
+
+import math
+import re
+import struct
+from collections import defaultdict
+from urllib.parse import urlsplit
+
+REACTIONS = set("👀👍👎👌🤔✍⚡🫡💔")
+ENTITY_TYPES = {
+    "bold",
+    "italic",
+    "strikethrough",
+    "code",
+    "pre",
+    "text_link",
+    "blockquote",
+    "expandable_blockquote",
+}
+
+
+class Refusal(Exception):
+    def __init__(self, code, description, **parameters):
+        super().__init__(description)
+        self.code, self.description, self.parameters = code, description, parameters
+
+
+def bad(description, **parameters):
+    return Refusal(400, f"Bad Request: {description}", **parameters)
+
+
+def flood(seconds):
+    return Refusal(429, f"Too Many Requests: retry after {seconds}", retry_after=seconds)
+
+
+def check_text(text, entities, limit=4096, too_long="message is too long"):
+    """Returns the text and entities as a client would get them."""
+    try:
+        size = len(text.encode())
+    except UnicodeEncodeError:
+        raise bad("strings must be encoded in UTF-8") from None
+    if size > 32768:
+        raise bad("text is too long")
+    if len(text) > limit:
+        raise bad(too_long)
+    units = text.encode("utf-16-le")
+    for entity in entities:
+        _check_entity(entity, units)
+    if entities and len(text) + sum(len(entity.get("url", "")) for entity in entities) > 9500:
+        raise bad("ENTITIES_TOO_LONG")
+    return re.sub("[\x00-\x09\x0b\x0c\x0e-\x1f]", " ", re.sub("[\r\u2028-\u202e]", "", text)), entities[:100]
+
+
+def _check_entity(entity, units):
+    start, end = entity["offset"], entity["offset"] + entity["length"]
+    if entity["type"] not in ENTITY_TYPES or start < 0 or end <= start:
+        raise bad("can't parse MessageEntity: wrong type, offset or length")
+    if end * 2 > len(units):
+        raise bad(
+            f"entity beginning at UTF-16 offset {start} ends after the end of the text at UTF-16 offset {end}"
+        )
+    for offset in (start, end):
+        if 0xDC00 <= int.from_bytes(units[offset * 2 : offset * 2 + 2], "little") <= 0xDFFF:
+            raise bad(f"entity begins in a middle of a UTF-16 symbol at byte offset {offset * 2}")
+    if entity["type"] == "text_link":
+        url = entity["url"]
+        try:
+            parts = urlsplit(url if "://" in url else f"http://{url}")
+            is_valid = "." in (parts.hostname or "") and parts.port != 0 and " " not in parts.netloc
+        except ValueError:
+            raise bad(f"entity URL '{url}' is invalid: Wrong HTTP URL") from None
+        if parts.scheme not in ("http", "https", "tg"):
+            raise bad(f"entity URL '{url}' is invalid: Unsupported URL protocol")
+        if not is_valid:
+            raise bad(f"entity URL '{url}' is invalid: Wrong HTTP URL")
+
+
+def check_keyboard(markup):
+    buttons = [button for row in (markup or {}).get("inline_keyboard", []) for button in row]
+    if len(buttons) > 100:
+        raise bad("reply markup is too long")
+    if not all(button["text"] and 1 <= len(button["callback_data"].encode()) <= 64 for button in buttons):
+        raise bad("BUTTON_DATA_INVALID")
+    return {button["text"]: button["callback_data"] for button in buttons}
+
+
+def check_commands(commands):
+    for entry in commands:
+        if not re.fullmatch("[a-z0-9_]{1,32}", entry["command"]) or not 1 <= len(entry["description"]) <= 256:
+            raise bad("BOT_COMMAND_INVALID")
+    if len(commands) > 100:
+        raise bad("BOT_COMMANDS_TOO_MUCH")
+
+
+def check_photo(content):
+    if len(content) > 10 * 2**20:
+        raise bad("file of size is too big for a photo")
+    if content.startswith(b"\x89PNG"):
+        width, height = struct.unpack(">II", content[16:24])
+        if width + height > 10_000 or max(width, height) > 20 * min(width, height):
+            raise bad("PHOTO_INVALID_DIMENSIONS")
+    elif not content.startswith(b"\xff\xd8"):
+        raise bad("IMAGE_PROCESS_FAILED")
+
+
+class FloodLimits:
+    def __init__(self):
+        self._times = defaultdict(list)
+        self._tokens = {}
+
+    def admit(self, chat, kind, now):
+        """Count a call of kind send, edit or signal, or raise 429."""
+        if kind == "signal":
+            windows = [(("signal", chat), 20, 5), (("signal", chat), 40, 30)]
+        else:
+            windows = [("all", 30, 1)]
+            windows += [(("edit", chat), 30, 60)] * (kind == "edit") + [(("group", chat), 20, 60)] * (
+                chat < 0
+            )
+        for key, calls, seconds in windows:
+            times = self._times[key]
+            if len(times) >= calls and now - times[-calls] < seconds - 1e-6:
+                raise flood(math.ceil(seconds - (now - times[-calls])))
+        if kind != "signal" and chat > 0:
+            tokens, then = self._tokens.get(chat, (4, now))
+            if (tokens := min(4, tokens + now - then)) < 1 - 1e-6:
+                raise flood(1)
+            self._tokens[chat] = (tokens - 1, now)
+        for key in {key for key, _, _ in windows}:
+            self._times[key].append(now)
