@@ -1,0 +1,35 @@
+"""All lasting state, in one SQLite file for each bot."""
+
+from pathlib import Path
+
+from dsh_telegram.store.cards import Cards
+from dsh_telegram.store.conversations import Conversations, Sessions
+from dsh_telegram.store.database import Database
+from dsh_telegram.store.inbox import Inbox
+from dsh_telegram.store.outbox import Outbox
+
+DAY_SECONDS = 86_400
+
+
+def database_path(data_dir: Path, bot_id: int) -> Path:
+    return data_dir / f"bot-{bot_id}.db"
+
+
+class Store:
+    def __init__(self, path: Path) -> None:
+        database = Database(path)
+        self.transaction = database.transaction
+        self.close = database.close
+        self.inbox = Inbox(database)
+        self.outbox = Outbox(database)
+        self.conversations = Conversations(database)
+        self.sessions = Sessions(database)
+        self.cards = Cards(database)
+
+    def prune(self, now: float) -> bool:
+        """Delete some of what is no longer needed. Returns whether there may be more."""
+        with self.transaction():
+            self.outbox.prune(now - 30 * DAY_SECONDS)
+            self.cards.prune(now - 30 * DAY_SECONDS)
+            # Telegram repeats an update for a day at most, and may reuse its id after a week.
+            return self.inbox.prune(now - 3 * DAY_SECONDS)

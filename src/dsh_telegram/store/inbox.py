@@ -1,0 +1,102 @@
+"""What came in, and how far each piece has got.
+
+new ─▶ waiting ─▶ running ─▶ done        An update is `new` until it is routed. Work for the agent
+         ▲ ▼                             then waits its turn, and is `running` from just before DSH
+         held                            gets it. `held` work is old, and needs the user's word.
+"""
+
+import json
+import time
+import zlib
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from dsh_telegram.store.database import Database
+
+State = Literal["new", "held", "waiting", "running", "done"]
+_PRUNED_AT_ONCE = 2000
+
+
+@dataclass(frozen=True, slots=True)
+class Entry:
+    id: int
+    received_at: float
+    state: State
+    payload: dict[str, Any]
+    run_id: int | None
+
+
+def _digest(text: str) -> int:
+    return zlib.crc32(text.encode(errors="replace"))
+
+
+class Inbox:
+    def __init__(self, database: Database) -> None:
+        self._db = database
+
+    def _select(self, condition: str, *values: object) -> list[Entry]:
+        sql = f"SELECT id, received_at, state, payload, run_id FROM inbox WHERE {condition}"
+        return [
+            Entry(id, at, state, json.loads(payload or "{}"), run_id)
+            for id, at, state, payload, run_id in self._db.rows(sql, *values)
+        ]
+
+    def add(self, update_id: int | None, payload: dict[str, Any]) -> int:
+        """Store an update, unless its id is known. Work that the bridge makes up has no update id."""
+        sql = "INSERT OR IGNORE INTO inbox (update_id, received_at, state, payload) VALUES (?, ?, 'new', ?)"
+        return self._db.insert(sql, update_id, time.time(), json.dumps(payload))
+
+    def unrouted(self, after_id: int) -> list[Entry]:
+        return self._select("state = 'new' AND id > ? ORDER BY id", after_id)
+
+    def assign(self, id: int, conversation_id: int, message_id: int | None, text: str) -> None:
+        sql = "UPDATE inbox SET conversation_id = ?, message_id = ?, text_digest = ? WHERE id = ?"
+        self._db.run(sql, conversation_id, message_id, _digest(text), id)
+
+    def enqueue(self, id: int, payload: dict[str, Any]) -> None:
+        self._db.run("UPDATE inbox SET state = 'waiting', payload = ? WHERE id = ?", json.dumps(payload), id)
+
+    def amend(self, id: int, **fields: object) -> None:
+        for entry in self._select("id = ? AND state != 'done'", id):
+            self._db.run("UPDATE inbox SET payload = ? WHERE id = ?", json.dumps(entry.payload | fields), id)
+
+    def move(self, ids: Iterable[int], state: State, run_id: int | None = None) -> int:
+        """Change the state of unfinished entries, and count them. A finished one keeps no text."""
+        sql = """UPDATE inbox SET state = ?1, run_id = ?2, payload = CASE ?1 WHEN 'done' THEN NULL ELSE payload END
+                 WHERE id = ?3 AND state != 'done'"""
+        with self._db.transaction():
+            return sum(self._db.run(sql, state, run_id, id).rowcount for id in ids)
+
+    def of(self, conversation_id: int, state: State) -> list[Entry]:
+        return self._select("state = ? AND conversation_id = ? ORDER BY id", state, conversation_id)
+
+    def count(self, conversation_id: int, state: State) -> int:
+        sql = "SELECT count(*) FROM inbox WHERE state = ? AND conversation_id = ?"
+        return int(self._db.value(sql, state, conversation_id))
+
+    def by_message(self, conversation_id: int, message_id: int) -> Entry | None:
+        found = self._select("conversation_id = ? AND message_id = ?", conversation_id, message_id)
+        return found[0] if found else None
+
+    def notice_edit(self, id: int, text: str) -> bool:
+        """True the first time that an entry's text differs. Telegram also reports edits that change nothing."""
+        sql = "UPDATE inbox SET text_digest = NULL WHERE id = ? AND text_digest != ?"
+        return bool(self._db.run(sql, id, _digest(text)).rowcount)
+
+    def files(self) -> set[str]:
+        sql = (
+            "SELECT json_extract(payload, '$.image') FROM inbox WHERE state IN ('held', 'waiting', 'running')"
+        )
+        return {file for (file,) in self._db.rows(sql) if file}
+
+    def depths(self) -> dict[str, int]:
+        sql = "SELECT count(*) FROM inbox WHERE state = ?"
+        return {state: self._db.value(sql, state) for state in ("new", "held", "waiting", "running")}
+
+    def prune(self, before: float) -> bool:
+        sql = """DELETE FROM inbox WHERE id IN (SELECT id FROM inbox INDEXED BY inbox_by_age
+                 WHERE received_at < ? AND state = 'done' LIMIT ?)"""
+        deleted = self._db.run(sql, before, _PRUNED_AT_ONCE).rowcount
+        self._db.run("UPDATE inbox SET update_id = NULL WHERE received_at < ? AND state != 'done'", before)
+        return deleted == _PRUNED_AT_ONCE

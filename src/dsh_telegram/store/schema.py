@@ -1,0 +1,77 @@
+"""The schema. Migration N takes a database from version N - 1 to N; a released one never changes."""
+
+MIGRATIONS = [
+    """
+    CREATE TABLE conversations (
+        id INTEGER PRIMARY KEY,
+        chat_id INTEGER NOT NULL,
+        thread_id INTEGER NOT NULL,
+        job_id TEXT NOT NULL,
+        session_id TEXT,
+        model TEXT,
+        UNIQUE (chat_id, thread_id, job_id)
+    );
+    CREATE TABLE sessions (
+        id TEXT PRIMARY KEY,
+        conversation_id INTEGER NOT NULL,
+        title TEXT,
+        used_at REAL NOT NULL,
+        created INTEGER NOT NULL DEFAULT 0,
+        open INTEGER NOT NULL DEFAULT 0,
+        cursor INTEGER NOT NULL DEFAULT 0,
+        background INTEGER NOT NULL DEFAULT 0
+    );
+    CREATE INDEX sessions_by_conversation ON sessions (conversation_id, used_at);
+    CREATE TABLE moved_chats (old_id INTEGER PRIMARY KEY, new_id INTEGER NOT NULL);
+
+    CREATE TABLE inbox (
+        id INTEGER PRIMARY KEY AUTOINCREMENT,
+        update_id INTEGER UNIQUE,
+        received_at REAL NOT NULL,
+        state TEXT NOT NULL,
+        payload TEXT,
+        conversation_id INTEGER,
+        message_id INTEGER,
+        run_id INTEGER,
+        text_digest INTEGER
+    );
+    CREATE INDEX inbox_by_state ON inbox (state, conversation_id);
+    CREATE INDEX inbox_by_message ON inbox (conversation_id, message_id);
+    CREATE INDEX inbox_by_age ON inbox (received_at);
+
+    CREATE TABLE outbox (
+        id INTEGER PRIMARY KEY AUTOINCREMENT,
+        chat_id INTEGER NOT NULL,
+        stands_for INTEGER,
+        created_at REAL NOT NULL,
+        body TEXT NOT NULL,
+        maybe_sent INTEGER NOT NULL DEFAULT 0,
+        state TEXT NOT NULL DEFAULT 'pending',
+        failure TEXT
+    );
+    CREATE INDEX outbox_in_order ON outbox (state, chat_id, coalesce(stands_for, id));
+
+    CREATE TABLE cards (
+        id INTEGER PRIMARY KEY AUTOINCREMENT,
+        conversation_id INTEGER NOT NULL,
+        created_at REAL NOT NULL,
+        kind TEXT NOT NULL,
+        data TEXT NOT NULL,
+        open INTEGER NOT NULL DEFAULT 1
+    );
+    CREATE INDEX cards_by_age ON cards (created_at);
+    CREATE TABLE buttons (
+        key TEXT PRIMARY KEY,
+        card_id INTEGER NOT NULL REFERENCES cards ON DELETE CASCADE,
+        action TEXT NOT NULL,
+        value TEXT NOT NULL
+    );
+    CREATE INDEX buttons_by_card ON buttons (card_id);
+    CREATE TABLE card_messages (
+        card_id INTEGER NOT NULL REFERENCES cards ON DELETE CASCADE,
+        message_id INTEGER NOT NULL
+    );
+    CREATE INDEX card_messages_by_card ON card_messages (card_id);
+    CREATE INDEX card_messages_by_message ON card_messages (message_id);
+    """,
+]

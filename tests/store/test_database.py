@@ -1,0 +1,86 @@
+import contextlib
+import sqlite3
+import time
+
+import pytest
+
+from dsh_telegram.store import DAY_SECONDS, Store, database
+from dsh_telegram.store.database import StoreError
+from dsh_telegram.store.schema import MIGRATIONS
+
+
+@pytest.fixture
+def path(tmp_path):
+    with contextlib.closing(Store(tmp_path / "bot.db")) as store:
+        store.inbox.add(1, {"text": "kept"})
+    return tmp_path / "bot.db"
+
+
+@pytest.fixture
+def store(path):
+    with contextlib.closing(Store(path)) as store:
+        yield store
+
+
+def query(path, sql):
+    with contextlib.closing(sqlite3.connect(path)) as connection:
+        return connection.execute(sql).fetchall()
+
+
+def test_a_migration_keeps_the_data(path, monkeypatch):
+    monkeypatch.setattr(database, "MIGRATIONS", [*MIGRATIONS, "ALTER TABLE inbox ADD COLUMN extra DEFAULT 7"])
+    Store(path).close()
+    assert query(path, "SELECT payload, extra FROM inbox") == [('{"text": "kept"}', 7)]
+    assert query(path, "PRAGMA user_version") == [(len(MIGRATIONS) + 1,)]
+
+
+def test_a_failed_migration_changes_nothing(path, monkeypatch):
+    monkeypatch.setattr(database, "MIGRATIONS", [*MIGRATIONS, "DELETE FROM inbox; SELECT * FROM missing"])
+    with pytest.raises(StoreError):
+        Store(path)
+    assert query(path, "SELECT count(*) FROM inbox") == [(1,)]
+    assert query(path, "PRAGMA user_version") == [(len(MIGRATIONS),)]
+
+
+@pytest.mark.parametrize(("harm", "words"), [("newer", "Upgrade the bridge"), ("garbage", "damaged.*backup")])
+def test_a_newer_or_damaged_file_is_left_as_it_is(path, harm, words):
+    if harm == "newer":
+        query(path, "PRAGMA user_version = 99")
+    else:
+        path.write_bytes(b"not a database" * 500)
+    before = path.read_bytes()
+    with pytest.raises(StoreError, match=words):
+        Store(path)
+    assert path.read_bytes() == before
+
+
+def test_a_transaction_is_all_or_nothing(store):
+    with pytest.raises(ZeroDivisionError), store.transaction():
+        store.outbox.add(5, {})
+        store.inbox.move([1], "done")
+        raise ZeroDivisionError
+    assert store.outbox.next(5) is None
+    assert len(store.inbox.unrouted(0)) == 1
+
+
+def test_repeats_are_known_by_id_until_pruned_and_lower_ids_are_new(store):
+    store.inbox.move([1], "done")
+    for update_id in (1, 900_000, 5):
+        store.inbox.add(update_id, {"id": update_id})
+    assert [entry.payload["id"] for entry in store.inbox.unrouted(0)] == [900_000, 5]
+    store.prune(time.time() + 4 * DAY_SECONDS)
+    store.inbox.add(1, {"id": 1})
+    assert [entry.payload["id"] for entry in store.inbox.unrouted(0)] == [900_000, 5, 1]
+
+
+def test_replacements_keep_their_place_in_the_outbox(store):
+    store.outbox.add(5, {"n": "ab"})
+    store.outbox.add(5, {"n": "c"})
+    order = []
+    while item := store.outbox.next(5):
+        store.outbox.remove(item)
+        if halves := {"ab": ["a", "b"], "a": ["a1", "a2"]}.get(item.body["n"]):
+            store.outbox.put_first(item, [{"n": half} for half in halves], False)
+        else:
+            order.append(item.body["n"])
+    assert order == ["a1", "a2", "b", "c"]
