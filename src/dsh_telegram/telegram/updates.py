@@ -1,0 +1,141 @@
+"""Raw updates as plain values. Fields that Telegram documents as required can be missing."""
+
+import re
+import time
+from dataclasses import dataclass
+from typing import Any
+
+from dsh_telegram.telegram.content import Attachment, attachment_of, author_of, describe, text_of
+
+_COMMAND = re.compile(r"/([A-Za-z][A-Za-z0-9_-]{0,63})(?:@(\w+))?(?:\s+(.*))?", re.DOTALL)
+
+
+@dataclass(frozen=True, slots=True)
+class Command:
+    name: str
+    bot: str
+    argument: str
+
+
+@dataclass(frozen=True, slots=True)
+class Quoted:
+    """The message that was replied to, or the part of it that was quoted."""
+
+    message_id: int | None
+    author: str
+    author_id: int | None
+    text: str
+    is_excerpt: bool
+
+
+@dataclass(frozen=True, slots=True)
+class Message:
+    chat_id: int
+    thread_id: int
+    id: int
+    sender_id: int
+    sender_name: str
+    sent_at: float
+    text: str
+    description: str  # of a sticker, location, contact or poll
+    attachment: Attachment | None
+    album: str | None
+    written_by: str | None  # set when the sender only passed it on
+    quoted: Quoted | None
+    is_edit: bool
+    is_service: bool
+
+    @property
+    def command(self) -> Command | None:
+        found = None if self.written_by or self.attachment else _COMMAND.fullmatch(self.text.strip())
+        return Command(found[1].lower(), (found[2] or "").lower(), found[3] or "") if found else None
+
+
+@dataclass(frozen=True, slots=True)
+class Press:
+    chat_id: int
+    sender_id: int
+    query_id: str
+    key: str
+
+
+@dataclass(frozen=True, slots=True)
+class DraftStopped:
+    chat_id: int
+    thread_id: int
+    draft_id: int
+
+
+@dataclass(frozen=True, slots=True)
+class MembershipChanged:
+    chat_id: int
+
+
+Update = Message | Press | DraftStopped | MembershipChanged
+_SERVICE_PREFIXES = (
+    "forum_topic_",
+    "general_forum_",
+    "new_chat_",
+    "left_chat_",
+    "delete_chat_",
+    "migrate_",
+    "video_chat_",
+    "pinned_message",
+    "message_auto_delete",
+    "chat_background",
+    "write_access",
+    "group_chat_created",
+)
+
+
+def parse(raw: dict[str, Any]) -> Update:
+    """Parse an update that `Access` has let in."""
+    if press := raw.get("callback_query"):
+        return Press(press["message"]["chat"]["id"], press["from"]["id"], press["id"], press.get("data", ""))
+    if stopped := raw.get("stopped_message_generation"):
+        return DraftStopped(stopped["chat"]["id"], stopped.get("message_thread_id", 0), stopped["draft_id"])
+    if member := raw.get("my_chat_member"):
+        return MembershipChanged(member["chat"]["id"])
+    message = raw.get("message") or raw["edited_message"]
+    return Message(
+        chat_id=message["chat"]["id"],
+        # Plain reply threads in a supergroup have a thread id too.
+        thread_id=message.get("message_thread_id", 0) if message.get("is_topic_message") else 0,
+        id=message["message_id"],
+        sender_id=message["from"]["id"],
+        sender_name=author_of(message),
+        sent_at=message.get("date") or time.time(),
+        text=text_of(message),
+        description=describe(message),
+        attachment=attachment_of(message),
+        album=message.get("media_group_id"),
+        written_by=_original_author(message),
+        quoted=_quoted(message),
+        is_edit="edited_message" in raw,
+        is_service=any(key.startswith(_SERVICE_PREFIXES) for key in message),
+    )
+
+
+def _original_author(message: dict[str, Any]) -> str | None:
+    if "forward_origin" in message:
+        return author_of(message["forward_origin"])
+    return author_of({"from": message["via_bot"]}) if "via_bot" in message else None
+
+
+def _quoted(message: dict[str, Any]) -> Quoted | None:
+    target = message.get("reply_to_message") or message.get("external_reply")
+    # Every message in a topic is formally a reply to the topic's first.
+    if not target or "forum_topic_created" in target:
+        return None
+    excerpt = message.get("quote", {}).get("text")
+    attachment = attachment_of(target)
+    whole = filter(
+        None, [f"[file: {attachment.name}]" if attachment else "", describe(target), text_of(target)]
+    )
+    return Quoted(
+        message_id=message.get("reply_to_message", {}).get("message_id"),
+        author=_original_author(target) or author_of(target.get("origin") or target),
+        author_id=target.get("from", {}).get("id"),
+        text=excerpt or "\n".join(whole),
+        is_excerpt=bool(excerpt),
+    )

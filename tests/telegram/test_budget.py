@@ -1,0 +1,77 @@
+import itertools
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from dsh_telegram.telegram.budget import Budget, Cost
+from tests.kit.rules import FloodLimits, Refusal
+
+KINDS = {Cost.SEND: "send", Cost.EDIT: "edit", Cost.SIGNAL: "signal", Cost.DRAFT: "signal"}
+
+
+class Simulation:
+    def __init__(self):
+        self.now = 1000.0
+        self.budget = Budget(lambda: self.now)
+        self.telegram = FloodLimits()
+
+    def call(self, chat, cost, wait, there=0.0, back=0.0):
+        while seconds := wait(chat, cost):
+            self.now += seconds + 1e-9
+        with self.budget.spending(chat, cost):
+            self.now += there
+            self.telegram.admit(chat, KINDS[cost], self.now)
+            self.now += back
+        return self.now
+
+
+delays = st.sampled_from([0, 0, 0, 0.01, 0.4])
+calls = st.tuples(
+    st.sampled_from([1, 1, 1, -1, *range(2, 14)]),
+    st.sampled_from(list(KINDS)),
+    st.integers(1, 45),
+    delays,
+    delays,
+)
+
+
+@given(st.lists(calls, max_size=25))
+def test_no_mix_of_calls_and_network_delays_draws_a_429(plan):
+    world = Simulation()
+    for chat, cost, times, there, back in plan:
+        for _ in range(times):
+            world.call(chat, cost, world.budget.wait, there, back)
+
+
+def test_the_emulator_does_refuse_what_ignores_the_budget():
+    world = Simulation()
+    with pytest.raises(Refusal, match="Too Many Requests"):
+        for _ in range(5):
+            world.call(1, Cost.SEND, lambda *_: 0)
+
+
+@pytest.mark.parametrize(
+    ("chat", "cost", "longest_gap"), [(1, Cost.EDIT, 3), (1, Cost.DRAFT, 3), (-1, Cost.EDIT, 9)]
+)
+def test_live_updates_keep_moving_and_leave_room_for_the_answer(chat, cost, longest_gap):
+    world, times = Simulation(), []
+    for _ in range(200):
+        times.append(world.call(chat, cost, world.budget.spare_wait, 0.15, 0.15))
+        assert world.budget.wait(chat, Cost.SEND) == 0
+    assert max(later - earlier for earlier, later in itertools.pairwise(times)) < longest_gap
+
+
+def test_after_a_429_the_chat_waits_and_then_goes_slower_for_a_while():
+    def steady_gap():
+        times = [world.call(1, Cost.EDIT, world.budget.spare_wait) for _ in range(12)]
+        return times[-1] - times[-2]
+
+    world = Simulation()
+    usual = steady_gap()
+    world.budget.ban(1, 35)
+    assert [world.budget.wait(1, cost) for cost in Cost] == pytest.approx([35] * len(Cost))
+    assert world.budget.wait(2, Cost.SEND) == 0
+    assert steady_gap() == pytest.approx(2 * usual)
+    world.now += 700
+    assert steady_gap() == pytest.approx(usual)
