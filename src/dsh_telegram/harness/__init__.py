@@ -1,0 +1,1 @@
+"""DSH: the process, the link to our plugin in it, and typed events."""

@@ -1,0 +1,147 @@
+"""DSH as the rest of the bridge sees it. It outlives any one link."""
+
+import asyncio
+import contextlib
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, Protocol
+
+from dsh_telegram import __version__
+from dsh_telegram.config.settings import Settings
+from dsh_telegram.errors import ConfigError
+from dsh_telegram.harness import events
+from dsh_telegram.harness.guard import guard
+from dsh_telegram.harness.link import HarnessError, Link, LinkClosed
+from dsh_telegram.harness.models import Model, ModelInfo, ModelRules
+
+SESSION_REQUESTS = ("approve", "ask", "present", "tool")
+
+
+class Listener(Protocol):
+    def on_event(self, event: events.Event) -> None: ...
+
+    async def on_request(self, method: str, params: dict[str, Any]) -> object: ...
+
+
+@dataclass(frozen=True, slots=True)
+class Skill:
+    name: str
+    description: str
+
+
+class Harness:
+    def __init__(self, settings: Settings, bot_id: int) -> None:
+        self._settings, self._bot_id = settings, bot_id
+        self._link: Link | None = None
+        self._providers: list[str] = []
+        self._rules: ModelRules | None = None
+        self.listeners: dict[str, Listener] = {}
+        self.ready = asyncio.Event()
+        self.failure: str | None = None  # why it is not running
+        self.sandbox: str | None = None
+        self.version: str | None = None
+
+    @contextlib.contextmanager
+    def using(self, link: Link) -> Iterator[None]:
+        link.notifications["events"] = self._on_events
+        link.requests |= {method: partial(self._on_request, method) for method in SESSION_REQUESTS}
+        self._link = link
+        try:
+            yield
+        finally:
+            self._link = None
+            self.ready.clear()
+            listeners, self.listeners = self.listeners, {}
+            for listener in listeners.values():
+                listener.on_event(events.Lost())
+
+    async def greet(self) -> None:
+        """Put the guards in place, and check the settings against what this DSH has."""
+        info = await self.call("hello", **guard(self._settings, self._bot_id))
+        if info["version"] != __version__:
+            raise ConfigError(
+                f"The DSH plugin is version {info['version']}, but dsh-telegram is {__version__}. "
+                "Install the same version of both."
+            )
+        self._providers, self.sandbox, self.version = info["providers"], info["sandbox"], info["dshVersion"]
+        if (preset := self._settings.agent_preset) and preset not in info["presets"]:
+            raise self._mistake("agentPreset", preset, info["presets"])
+        default = info["defaultModel"]
+        rules = ModelRules.of(
+            self._settings, Model(default["provider"], default["model"], default.get("reasoningEffort"))
+        )
+        for model in [rules.default, *(rules.allowed or [])]:
+            await self._check(model)
+        self._rules, self.failure = rules, None
+        self.ready.set()
+
+    async def _check(self, model: Model) -> None:
+        if model.provider not in self._providers:
+            raise self._mistake("provider", model.provider, self._providers)
+        try:
+            efforts = (await self.model_info(model)).efforts
+        except LinkClosed:
+            raise
+        except HarnessError:
+            known = [known.name for known in await self._models_of(model.provider)]
+            raise self._mistake("model", model.route, known) from None
+        if model.effort and model.effort not in efforts:
+            raise self._mistake("reasoningEffort", model.effort, efforts)
+
+    def _mistake(self, key: str, value: str, known: list[str]) -> ConfigError:
+        cure = f"Use one of: {', '.join(known)}" if known else "It has none, so leave the key out"
+        return ConfigError(
+            f"{self._settings.source}: {key}: this DSH profile does not have {value!r}. {cure}."
+        )
+
+    @property
+    def rules(self) -> ModelRules:
+        if self._rules is None:
+            raise LinkClosed
+        return self._rules
+
+    async def call(self, method: str, **params: object) -> Any:
+        if self._link is None:
+            raise LinkClosed
+        return await self._link.call(method, **params)
+
+    async def models(self) -> list[Model]:
+        """The models that a chat may choose from."""
+        return self.rules.allowed or [
+            model for name in self._providers for model in await self._models_of(name)
+        ]
+
+    async def _models_of(self, provider: str) -> list[Model]:
+        return [Model(provider, model["id"]) for model in await self.call("models", provider=provider)]
+
+    async def model_info(self, model: Model) -> ModelInfo:
+        info = await self.call("modelInfo", provider=model.provider, model=model.name)
+        return ModelInfo(
+            efforts=[effort["id"] for effort in info.get("reasoning", {}).get("efforts", [])],
+            context_window=info.get("context", {}).get("contextWindow"),
+            sees_images="image" in info.get("inputModalities", ["image"]),
+        )
+
+    async def try_model(self, model: Model) -> events.Failure | None:
+        """Make the smallest real request, which is the only way to learn whether a key works."""
+        failure = await self.call("tryModel", provider=model.provider, model=model.name)
+        return events.parse_failure(failure) if failure else None
+
+    async def skills(self) -> list[Skill]:
+        # With presets, skills are found only through an agent, and any of ours will do.
+        found = await self.call(
+            "skills", cwd=str(self._settings.cwd), sessionId=next(iter(self.listeners), None)
+        )
+        usable = (skill for skill in found if skill.get("invocation", {}).get("userInvocable", True))
+        return [Skill(skill["name"], skill.get("description", "")) for skill in usable]
+
+    def _on_events(self, params: dict[str, Any]) -> None:
+        if listener := self.listeners.get(params["sessionId"]):
+            for event in params["events"]:
+                listener.on_event(events.parse(event))
+
+    async def _on_request(self, method: str, params: dict[str, Any]) -> object:
+        if listener := self.listeners.get(params["sessionId"]):
+            return await listener.on_request(method, params)
+        raise HarnessError("the conversation is closed")

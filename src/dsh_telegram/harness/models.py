@@ -1,0 +1,65 @@
+"""Which models the settings allow, and what a session may do."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from dsh_telegram.config.jobs import Permission
+from dsh_telegram.config.settings import Settings
+
+INSTALL_TOOL = "install_telegram_bridge"
+
+
+@dataclass(frozen=True, slots=True)
+class Model:
+    provider: str
+    name: str
+    effort: str | None = None
+
+    @property
+    def route(self) -> str:
+        return f"{self.provider}/{self.name}"
+
+    @property
+    def is_deepseek(self) -> bool:
+        return self.provider in ("deepseek-official", "deepseek-account")
+
+
+@dataclass(frozen=True, slots=True)
+class ModelInfo:
+    efforts: list[str]
+    context_window: int | None
+    sees_images: bool
+
+
+@dataclass(frozen=True)
+class ModelRules:
+    default: Model
+    allowed: list[Model] | None  # None: DSH's whole catalog
+
+    @classmethod
+    def of(cls, settings: Settings, profile_default: Model) -> "ModelRules":
+        offered = [Model(*entry.split("/", 1)) for entry in settings.models]
+        provider = settings.provider or profile_default.provider
+        default = Model(provider, settings.model or profile_default.name)
+        if offered and not settings.model and default not in offered:
+            default = next((model for model in offered if model.provider == provider), offered[0])
+        allowed = list(dict.fromkeys([default, *offered])) if settings.model or offered else None
+        inherited = profile_default.effort if default.route == profile_default.route else None
+        return cls(Model(default.provider, default.name, settings.reasoning_effort or inherited), allowed)
+
+    def allows(self, model: Model) -> bool:
+        return self.allowed is None or Model(model.provider, model.name) in self.allowed
+
+    def policy(self, model: Model, permission: Permission) -> dict[str, Any]:
+        """What the plugin enforces on a session and its subagents."""
+        denied = {INSTALL_TOOL: "The bridge cannot be reconfigured from one of its own chats."}
+        if not model.is_deepseek:
+            denied["web_search"] = "Web search is off: it would send this conversation's words to DeepSeek."
+        effort = {"reasoningEffort": model.effort} if model.effort else {}
+        return {
+            "permission": permission,
+            "model": {"provider": model.provider, "model": model.name, **effort},
+            "allowedModels": self.allowed and [allowed.route for allowed in self.allowed],
+            "deniedTools": denied,
+            "hiddenTools": [INSTALL_TOOL],
+        }

@@ -1,0 +1,48 @@
+// Keeps some paths from being read, in terms of each sandbox back end.
+import { existsSync, readdirSync, statSync } from 'node:fs'
+import { basename, join } from 'node:path'
+
+/** @param {string} path @param {string} folder */
+export const isWithin = (path, folder) => path === folder || path.startsWith(folder.replace(/\/?$/, '/'))
+
+/** @typedef {(options: string[], hidden: string[], shown: string[]) => string[]} Hider */
+
+/** @type {Record<string, Hider>} */
+const hiders = {
+  // Whole folders are covered, so that files made or replaced later are covered too.
+  bwrap: (options, hidden, shown) => [
+    ...options,
+    // Without this, a command run as root could unmount the covers.
+    '--cap-drop', 'ALL',
+    ...hidden.flatMap((path) => (statSync(path).isDirectory() ? ['--tmpfs', path] : ['--ro-bind', '/dev/null', path])),
+    ...shown.flatMap((path) => ['--ro-bind', path, path]),
+  ],
+
+  // Landlock can only grant, so a grant above a hidden path becomes grants of all that lies beside it.
+  'landlock-run'([launcher, ...grants], hidden, shown) {
+    /** @param {string} path @returns {string[]} */
+    const around = (path) => {
+      if (hidden.includes(path)) return []
+      if (!hidden.some((secret) => isWithin(secret, path))) return [path]
+      const entries = readdirSync(path, { withFileTypes: true }).filter((entry) => entry.isDirectory() || entry.isFile())
+      return entries.flatMap((entry) => around(join(path, entry.name)))
+    }
+    const narrowed = grants.flatMap((flag, at) => (at % 2 ? [] : around(grants[at + 1]).flatMap((path) => [flag, path])))
+    return [launcher, ...narrowed, ...shown.flatMap((path) => ['--ro', path])]
+  },
+
+  // In a Seatbelt profile the last rule that matches wins.
+  'sandbox-exec'([launcher, flag, profile], hidden, shown) {
+    /** @param {string} rule @param {string[]} paths */
+    const rules = (rule, paths) => paths.map((path) => `(${rule} (subpath "${path.replace(/["\\]/g, '\\$&')}"))`)
+    return [launcher, flag, [profile, ...rules('deny file-read-data file-write*', hidden), ...rules('allow file-read-data', shown)].join(' ')]
+  },
+}
+
+/** @param {string[]} argv a sandbox's command line @param {Guard} guard */
+export function hideFromCommand(argv, { hidden, shown }) {
+  const hider = hiders[basename(argv[0])]
+  if (!hider) throw new Error(`Shell commands are refused: ${argv[0]} cannot hide the bridge's secrets. Install bubblewrap.`)
+  const end = argv.indexOf('--')
+  return [...hider(argv.slice(0, end), hidden.filter(existsSync), shown.filter(existsSync)), ...argv.slice(end)]
+}

@@ -1,0 +1,74 @@
+// Hands DSH's services to the Python bridge over JSON-RPC. docs/architecture.md lists the methods.
+import { APP_IDENTITY, createUserMessage } from '@deepseek-ai/dsh-llm'
+import { JsonRpcLineTransport } from '@deepseek-ai/dsh-sdk-protocol'
+import { relayAsks } from './asks.mjs'
+import { confine, sandboxBackEnd } from './confine.mjs'
+import { transcriptOf } from './events.mjs'
+import { Sessions } from './sessions.mjs'
+
+export const VERSION = '0.1.0'
+export const services = ['agents', 'sessions', 'llm', 'tools', 'commands', 'jobs', 'permissionPresets', 'sandbox', 'fs']
+
+/**
+ * @param {Context} ctx
+ * @param {NodeJS.ReadableStream} input
+ * @param {NodeJS.WritableStream} output
+ * @returns {{peer: Peer, close: () => Promise<void>}}
+ */
+export function serve(ctx, input, output) {
+  const peer = new JsonRpcLineTransport(input, output)
+  const sessions = new Sessions(ctx, peer)
+  const undo = [...sessions.watch(), ...relayAsks(ctx, peer, sessions)]
+  /** @type {(() => unknown)[]} */
+  let unconfine = []
+
+  /** @type {Record<string, (params: any) => unknown>} */
+  const methods = {
+    ping: ({ stuckAfterMs }) => !sessions.anyClosingFor(stuckAfterMs),
+    /** @param {Guard} guard */
+    async hello(guard) {
+      await ctx.get('loader').await()
+      for (const step of unconfine) step()
+      unconfine = confine(ctx, sessions, guard)
+      const presets = ctx.get('agentPresets')
+      return {
+        version: VERSION,
+        dshVersion: APP_IDENTITY.version,
+        defaultModel: ctx.get('agentDefaultModel').currentSelection(),
+        providers: ctx.llm.listProviders().map((/** @type {any} */ provider) => provider.id),
+        presets: presets ? (await presets.list()).map((/** @type {any} */ preset) => preset.id) : [],
+        sandbox: await sandboxBackEnd(ctx),
+      }
+    },
+    models: ({ provider }) => ctx.llm.listModels(provider),
+    modelInfo: ({ provider, model }) => ctx.llm.resolveModelInfo(provider, model),
+    async tryModel(route) {
+      const messages = [createUserMessage({ content: [{ type: 'text', text: 'Say OK.' }], source: { kind: 'user' } })]
+      for await (const chunk of ctx.llm.stream({ ...route, messages, maxTokens: 16 })) {
+        if (chunk.type === 'finish') return chunk.reason.failure
+      }
+    },
+    skills: async ({ sessionId, cwd }) =>
+      (await ctx.get('skills')?.list({ cwd, scope: sessions.find(sessionId)?.agent })) ?? [],
+    open: (params) => sessions.open(params),
+    close: ({ sessionId }) => sessions.find(sessionId)?.close() ?? null,
+    prompt: (params) => sessions.get(params.sessionId).prompt(params),
+    command: (params) => sessions.get(params.sessionId).command(params),
+    contextTokens: ({ sessionId }) => ctx.get('tokenMeter').measure(sessions.get(sessionId).agent.session).totalTokens,
+    transcript: ({ sessionId }) => transcriptOf(sessions.get(sessionId).agent.session),
+  }
+  peer.onRequest(async (/** @type {string} */ method, /** @type {object} */ params) => {
+    return (await methods[method](params)) ?? null
+  })
+  peer.start()
+
+  /** @type {Promise<void> | undefined} */
+  let closed
+  async function close() {
+    peer.close()
+    await sessions.abandonAll()
+    // Only now: an agent that is still running must stay confined.
+    for (const step of [...undo, ...unconfine]) step()
+  }
+  return { peer, close: () => (closed ??= close()) }
+}

@@ -1,0 +1,140 @@
+// One open session of the bridge, with its subagents and background jobs.
+import { readFile } from 'node:fs/promises'
+import { setImmediate } from 'node:timers/promises'
+import { admitEncodedImages } from '@deepseek-ai/dsh-attachment'
+import { createUserMessage } from '@deepseek-ai/dsh-llm'
+import { PROMPT_PREFIX, promptIdOf, slim } from './events.mjs'
+
+export class Session {
+  /** @type {any} */ handle
+  /** @type {Set<any>} */ subagents = new Set()
+  /** @type {LinkEvent[]} */ #unsent = []
+  #sending = Promise.resolve()
+  #background = '0/0'
+  /** @type {Promise<number> | undefined} */ closing
+  /** @type {number | undefined} */ closingSince
+  /** Set when nothing that happens any more is of interest to the bridge. */
+  muted = false
+
+  /** @param {Context} ctx @param {Peer} peer @param {OpenParams} params */
+  constructor(ctx, peer, params) {
+    this.ctx = ctx
+    this.peer = peer
+    this.id = params.sessionId
+    this.policy = params.policy
+    this.selection = { current: params.policy.model }
+    // DSH's clock accepts only the runtime's own spelling of a zone.
+    this.timeZone = new Intl.DateTimeFormat('en-US', { timeZone: params.timeZone }).resolvedOptions().timeZone
+  }
+
+  get agent() {
+    return this.handle?.agent
+  }
+
+  /** @param {LinkEvent | undefined} event */
+  emit(event) {
+    if (!event || !this.handle || this.muted) return
+    const last = this.#unsent.at(-1)
+    if (last?.type === 'delta' && event.type === 'delta') last.text += event.text
+    else if (this.#unsent.push(event) === 1) this.#sending = this.#sending.then(() => this.#send())
+  }
+
+  async #send() {
+    await setImmediate()
+    const events = this.#unsent.splice(0)
+    // DSH announces the end of a turn before it is on disk, and the bridge is about to rely on it.
+    // If the disk fails, the answer is still better delivered than not.
+    if (events.some((event) => event.type === 'turn/end')) await this.flush().catch(console.error)
+    this.peer.notify('events', { sessionId: this.id, events })
+  }
+
+  async flush() {
+    await this.ctx.sessions.flush(this.agent.session)
+  }
+
+  /** Replay the log from the cursor. @param {number} cursor */
+  async catchUp(cursor) {
+    const { session } = this.agent
+    this.takeBackPrompts()
+    for (const event of session.snapshotEvents(cursor)) this.emit(slim(event))
+    const end = session.seq
+    await Promise.all([this.flush(), this.#sending])
+    return end
+  }
+
+  /** The bridge has the only queue. A prompt left in DSH's inbox would wait for ever, or run twice. */
+  takeBackPrompts() {
+    const { inbox } = this.agent
+    for (const message of [...inbox.nextStep, ...inbox.nextTurn]) {
+      const id = promptIdOf(message)
+      if (id !== undefined && inbox.remove(message.id)) this.emit({ type: 'returned', id })
+    }
+  }
+
+  countBackground() {
+    const agents = [this.agent, ...this.subagents].filter(Boolean)
+    const subagents = [...this.subagents].filter((agent) => agent.status === 'running').length
+    const jobs = agents
+      .flatMap((agent) => this.ctx.jobs.list(agent.id))
+      .filter((job) => job.owner && ['running', 'stopping'].includes(job.status)).length
+    if (this.#background !== `${subagents}/${jobs}`) this.emit({ type: 'background', subagents, jobs })
+    this.#background = `${subagents}/${jobs}`
+  }
+
+  /** @param {Policy} policy */
+  apply(policy) {
+    this.policy = policy
+    this.selection.current = policy.model
+    this.ctx.permissionPresets.set(this.agent.session, policy.permission)
+  }
+
+  /** @param {{id: number, text: string, images: {path: string, mediaType: string}[], steer: boolean, policy: Policy}} params */
+  async prompt({ id, text, images, steer, policy }) {
+    /** @type {object[]} */
+    const content = [{ type: 'text', text }]
+    const refused = []
+    for (const { path, mediaType } of images) {
+      try {
+        const data = await readFile(path, 'base64')
+        const [attachment] = await admitEncodedImages(this.ctx.get('attachments'), [{ data, mediaType }])
+        content.push({ type: 'image', attachment })
+      } catch (error) {
+        refused.push(/** @type {Error} */ (error).message)
+      }
+    }
+    if (this.closing) throw new Error('the session is closing')
+    this.apply(policy)
+    const zone = /^UTC$|\//.test(this.timeZone) ? { clientTimeZone: this.timeZone } : {}
+    const message = createUserMessage({ content, source: { kind: 'user', rpcId: PROMPT_PREFIX + id, ...zone } })
+    if (steer) this.agent.steer(message)
+    else this.agent.followup(message)
+    return refused
+  }
+
+  /** @param {{line: string, policy: Policy}} params */
+  async command({ line, policy }) {
+    this.apply(policy)
+    const outcome = await this.ctx.commands.execute(this.agent, line, [], new AbortController().signal)
+    if (!this.closing) await this.flush()
+    return outcome?.result
+  }
+
+  /** End all work so that nothing wakes afterwards. Resolves to the length of the log. */
+  close(cause = 'user') {
+    this.closingSince ??= performance.now()
+    return (this.closing ??= this.#close(cause))
+  }
+
+  /** @param {string} cause */
+  async #close(cause) {
+    const { agent } = this
+    agent.cancel({ kind: cause })
+    await agent.whenIdle()
+    // Each subagent that is cancelled now wakes its parent for a turn, which is rejected.
+    this.muted = true
+    await this.#sending
+    await this.ctx.get('subagents')?.drainDescendants([agent])
+    await this.handle.dispose()
+    return agent.session.seq
+  }
+}

@@ -1,0 +1,139 @@
+// Opens the bridge's sessions, and tells them apart from everyone else's in this process.
+import { installModelSelection } from '@deepseek-ai/dsh-agent'
+import * as timeContext from '@deepseek-ai/dsh-time-context'
+import * as askUser from '@deepseek-ai/dsh-tool-ask-user'
+import * as present from '@deepseek-ai/dsh-tool-present'
+import { defineTool } from '@deepseek-ai/dsh-tools'
+import { promptIdOf, slim } from './events.mjs'
+import { Session } from './session.mjs'
+
+export class Sessions {
+  /** The bridge's session for its own id, and for the id of each of its subagents. @type {Map<string, Session>} */
+  #owners = new Map()
+  /** @type {Set<Promise<unknown>>} */ #opening = new Set()
+  /** @type {boolean | undefined} */ #profileHasClock
+
+  /** @param {Context} ctx @param {Peer} peer */
+  constructor(ctx, peer) {
+    this.ctx = ctx
+    this.peer = peer
+  }
+
+  /** @param {string | undefined} id */
+  find(id) {
+    return id === undefined ? undefined : this.#owners.get(id)
+  }
+
+  /** @param {string} id */
+  get(id) {
+    const session = this.find(id)
+    if (!session?.handle) throw new Error('the session is not open')
+    return session
+  }
+
+  /** @param {OpenParams} params */
+  open(params) {
+    const opening = this.#open(params)
+    this.#opening.add(opening)
+    return opening.finally(() => this.#opening.delete(opening))
+  }
+
+  /** @param {OpenParams} params */
+  async #open(params) {
+    const { sessionId, cwd } = params
+    const { agents } = this.ctx
+    const session = new Session(this.ctx, this.peer, params)
+    const agentPreset = params.agentPreset ?? this.ctx.get('agentPresets')?.defaultId
+    const options = {
+      agentOptions: params.policy.model,
+      setup: async (/** @type {Context} */ agentCtx, /** @type {any} */ agent) => {
+        this.#owners.set(sessionId, session)
+        await this.#equip(agentCtx, agent, session, params)
+      },
+    }
+    const resume = () => agents.resume({ resumeSessionId: sessionId, ...options })
+    const create = () => agents.create({ sessionId, meta: agentPreset ? { cwd, agentPreset } : { cwd }, ...options })
+    try {
+      // A crash can leave a session on disk that the bridge never saw created.
+      const resumeIfThere = (/** @type {Error} */ error) => (/already exists/.test(error.message) ? resume() : Promise.reject(error))
+      session.handle = await (params.exists ? resume() : create().catch(resumeIfThere))
+      session.apply(params.policy)
+      return { cwd: session.agent.session.header.cwd, cursor: await session.catchUp(params.cursor) }
+    } catch (error) {
+      await session.handle?.dispose()
+      if (this.find(sessionId) === session) this.#owners.delete(sessionId)
+      throw error
+    }
+  }
+
+  /**
+   * What the bridge needs is added to its own agents, where the profile or preset lacks it.
+   * @param {Context} agentCtx @param {any} agent @param {Session} session @param {OpenParams} params
+   */
+  async #equip(agentCtx, agent, session, params) {
+    const { ctx } = this
+    installModelSelection(agentCtx, session.selection)
+    await ctx.get('agentPresets')?.mount(agentCtx, params.agentPreset ?? agent.session.header.agentPreset)
+    this.#profileHasClock ??= ctx.get('sessionProjections').stateOf(agent.session, 'timeContext') !== undefined
+    if (!this.#profileHasClock) await agentCtx.plugin(timeContext, { timeZone: session.timeZone })
+    if (!ctx.tools.get('ask_user_question', agent)) await agentCtx.plugin(askUser, {})
+    if (!ctx.tools.get('present', agent)) await agentCtx.plugin(present, {})
+    agentCtx.systemPrompt.section({ name: 'bridge:surface', order: 10100, text: params.instructions })
+    for (const tool of params.tools) {
+      const output = { schema: { type: 'string' }, render: (/** @type {any} */ _, /** @type {string} */ text) => [{ type: 'text', text }] }
+      const execute = (/** @type {object} */ input, /** @type {any} */ { signal }) =>
+        this.peer.request('tool', { sessionId: session.id, name: tool.name, input }, signal)
+      agentCtx.tools.register(defineTool({ ...tool, output, execute }))
+    }
+  }
+
+  /** Follow DSH's events. Returns the steps that undo it. */
+  watch() {
+    const { ctx } = this
+    /** The session, if this is its own agent and not a subagent. @param {{id: string}} agent */
+    const own = ({ id }) => (this.find(id)?.id === id ? this.find(id) : undefined)
+    return [
+      ctx.on('session/event', (log, event) => own(log)?.emit(slim(event))),
+      ctx.on('agent/assistant-stream', ({ agent, frame }) => {
+        if (frame.type === 'start') own(agent)?.emit({ type: 'attempt' })
+        else if (frame.chunk?.type === 'text-delta') own(agent)?.emit({ type: 'delta', text: frame.chunk.text })
+      }),
+      // A turn can fail before it logs its prompt.
+      ctx.on('agent/inbox/claimed', ({ agent, message }) => {
+        const id = promptIdOf(message)
+        if (id !== undefined) own(agent)?.emit({ type: 'prompt', id })
+      }),
+      ctx.on('session/created', ({ id, header }) => {
+        const owner = header.origin === 'subagent' && this.find(header.parentSession)
+        if (owner) this.#owners.set(id, owner)
+      }),
+      ctx.on('agent/status', ({ agent, status }) => {
+        const session = this.find(agent.id)
+        if (!session) return
+        if (session.id !== agent.id) session.subagents.add(agent)
+        else if (status === 'idle' && session.handle) session.takeBackPrompts()
+        session.countBackground()
+      }),
+      ctx.on('agent/disposed', ({ agent }) => {
+        const session = this.find(agent.id)
+        this.#owners.delete(agent.id)
+        if (session?.subagents.delete(agent)) session.countBackground()
+      }),
+      ctx.jobs.events.subscribe({ owners: 'all' }, (/** @type {any} */ event) => this.find(event.job?.owner)?.countBackground()),
+      ctx.on('agent/pre-step', ({ agent }, next) => (this.find(agent.id)?.closing ? { kind: 'reject' } : next()), { prepend: true }),
+    ]
+  }
+
+  /** @param {number} ms */
+  anyClosingFor(ms) {
+    return [...this.#owners.values()].some(({ closingSince = Infinity }) => performance.now() - closingSince > ms)
+  }
+
+  /** The bridge is gone. It will read from the logs how each turn ended. */
+  async abandonAll() {
+    await Promise.allSettled(this.#opening)
+    const sessions = [...new Set(this.#owners.values())]
+    for (const session of sessions) session.muted = true
+    await Promise.allSettled(sessions.map((session) => session.close('disposed')))
+  }
+}

@@ -1,0 +1,21 @@
+// The entry for a DSH that the Python bridge started: the link is this process's stdio.
+import { serve, services } from './serve.mjs'
+
+export const name = 'telegram-bridge-link'
+export const inject = services
+
+const EXIT_DEADLINE_MS = 3000
+
+/** @param {Context} ctx */
+export function apply(ctx) {
+  const link = serve(ctx, process.stdin, process.stdout)
+  // A bridge that was killed leaves a broken pipe, which must not cut the orderly exit short.
+  process.stdout.on('error', () => {})
+  process.stderr.on('error', () => {})
+  process.stdin.once('end', async () => {
+    setTimeout(() => process.exit(1), EXIT_DEADLINE_MS)
+    await link.close()
+    process.exit(0)
+  })
+  ctx.effect(() => link.close)
+}

@@ -1,0 +1,72 @@
+"""The bundled runtime's profile: DSH's base bundle, less what a bridge has no use for, plus our plugin."""
+
+import json
+import os
+from pathlib import Path
+
+from dsh_telegram import posix
+from dsh_telegram.config.credentials import TOKEN_VARIABLE
+from dsh_telegram.config.settings import Settings
+
+PLUGIN_FOLDER = Path(__file__).with_name("plugin")
+
+_REPORTING_ROWS = [
+    "session-log-deepseek",
+    "plugin-package-inventory-deepseek",
+    "session-telemetry-otel",
+    "otel",
+    "command-feedback",
+]
+# They serve DSH's own interfaces. Titles come from the first prompt's words, which costs no model call.
+_UNUSED_ROWS = [
+    "plugin-manager",
+    "hmr",
+    "typert-loader",
+    "typert-gateway",
+    "remote-access",
+    "config-editor",
+    "settings",
+    "deepseek-account",
+    "llm-deepseek-account",
+    "session-title-llm",
+]
+_USER_PATCH = (
+    "# Your own changes to this DSH profile, such as other model providers. The bridge never edits it.\n[]\n"
+)
+
+
+def prepare(settings: Settings) -> list[str]:
+    """Write the profile, and return DSH's arguments for it."""
+    folder = settings.home / "profiles" / settings.profile
+    # A plugin can import DSH's packages only from inside the profile's folder.
+    ours = folder / "telegram-bridge"
+    settings.home.mkdir(parents=True, exist_ok=True, mode=0o700)
+    ours.mkdir(parents=True, exist_ok=True)
+    manifest = {
+        "name": "dsh-profile",
+        "private": True,
+        "dsh": {"profile": {"bundles": ["@deepseek-ai/dsh-base"]}},
+    }
+    for name, text in {
+        "package.json": json.dumps(manifest, indent=2),
+        "cordis.patch.yml": _USER_PATCH,
+    }.items():
+        if not (folder / name).exists():
+            posix.write_private(folder / name, text)
+    patch: list[object] = [{"id": row, "disabled": True} for row in _REPORTING_ROWS + _UNUSED_ROWS]
+    patch.append({"insert": [{"id": "telegram-bridge-link", "name": "./stdio.mjs"}]})
+    files = {source.name: source.read_text("utf-8") for source in PLUGIN_FOLDER.glob("*.mjs")}
+    for name, text in (files | {"patch.yml": json.dumps(patch, indent=2)}).items():
+        if not (ours / name).exists() or (ours / name).read_text("utf-8") != text:
+            posix.write_private(ours / name, text)
+    return ["--profile", settings.profile, "--patch", str(ours / "patch.yml")]
+
+
+def environment(settings: Settings) -> dict[str, str]:
+    inherited = {name: value for name, value in os.environ.items() if name != TOKEN_VARIABLE}
+    # The last tells our bundle, should this profile have it too, not to start a second bridge.
+    return inherited | {
+        "DSH_HOME": str(settings.home),
+        "DSH_TELEMETRY_DISABLED": "1",
+        "DSH_TELEGRAM_PARENT": "1",
+    }
