@@ -1,0 +1,1 @@
+"""The poller, which fills the inbox, and the sender, which drains the outbox."""

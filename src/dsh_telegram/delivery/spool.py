@@ -1,0 +1,42 @@
+"""Private copies of files on their way in or out."""
+
+import contextlib
+import secrets
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from typing import BinaryIO
+
+from dsh_telegram import posix
+
+# A younger file may be one that is still being written.
+_ABANDONED_AFTER_SECONDS = 3600
+
+
+class Spool:
+    def __init__(self, folder: Path) -> None:
+        posix.make_private_folder(folder)
+        self._folder = folder
+
+    def path(self, name: str) -> Path:
+        return self._folder / name
+
+    def new_path(self) -> Path:
+        return self.path(secrets.token_hex(12))
+
+    @contextlib.contextmanager
+    def writing(self) -> Iterator[BinaryIO]:
+        """A new file, which is on disk when the block ends, and gone if the block fails."""
+        path = self.new_path()
+        try:
+            with path.open("xb") as file:
+                yield file
+            posix.sync_to_disk(path, self._folder)
+        except BaseException:
+            path.unlink(missing_ok=True)
+            raise
+
+    def sweep(self, keep: set[str]) -> None:
+        for path in self._folder.iterdir():
+            if path.name not in keep and path.stat().st_mtime < time.time() - _ABANDONED_AFTER_SECONDS:
+                path.unlink()
