@@ -176,10 +176,6 @@ def model_failed(failure: Failure, retries: int) -> Text:
     return paragraphs(f"⚠️ {what} ({_cause(failure)}){after}. {cure}", detail)
 
 
-def job_heading(label: str) -> str:
-    return f"⏰ {label}"
-
-
 def timed_out(minutes: float) -> str:
     return f"⏱ I stopped this turn at its time limit of {minutes:g} min (the turnTimeoutMinutes setting)."
 
@@ -411,6 +407,90 @@ def over_upload_limit(limit: int) -> str:
 
 def not_sent(name: str, reason: str) -> str:
     return f"⚠️ I can't send {brief(name, 200)}: {reason}."
+
+
+# Scheduled jobs
+
+RUN_NOW, SCHEDULE_IT, CANCEL = "▶️ Run now", "✅ Schedule it", "🚫 Cancel"
+SCHEDULED, NOT_SCHEDULED = "✅ Scheduled. See /jobs.", "🚫 Not scheduled."
+NO_JOBS = "There are no jobs here. Ask the agent for one, such as “remind me on Friday at 9”."
+JOB_GONE = "That job no longer exists."
+SCHEDULES_OFF = "Scheduled jobs are off. Set enableSchedules: true in the settings to turn them on."
+_NOTICEABLY_LATE_SECONDS = 120
+_JOB_BUTTONS = {
+    "run": "▶️ Run",
+    "stop": "⏹ Stop",
+    "pause": "⏸ Pause",
+    "resume": "⏯ Resume",
+    "delete": "🗑 Delete",
+}
+_JOB_OUTCOMES = {
+    "completed": "finished",
+    "aborted": "stopped",
+    "error": "failed",
+    "timeout": "timed out",
+    "max-tokens": "reached the output limit",
+    "overlapped": "skipped, as the run before was still going",
+}
+
+
+def _when(moment: datetime) -> str:
+    return f"{moment:%a} {moment.day} {moment:%b %Y, %H:%M}"
+
+
+def once(moment: datetime) -> str:
+    return f"Once, on {_when(moment)}"
+
+
+def job_heading(label: str, lateness: float) -> Text:
+    return bold(f"⏰ {label}") + f" (late by {duration(lateness)})" * (lateness > _NOTICEABLY_LATE_SECONDS)
+
+
+def job_missed(label: str, first: datetime, times: int, more: bool) -> str:
+    what = f"its run on {_when(first)}" if times == 1 else f"{times}{'+' * more} runs since {_when(first)}"
+    return f"⏰ {label} missed {what}: the bridge was off or the computer asleep."
+
+
+def job_not_started(label: str) -> str:
+    return f"⏰ {label} missed a run: it could not be started within two minutes of its time."
+
+
+def job_overlapped(label: str, slot: datetime) -> str:
+    return f"⏰ {label} skipped its run on {_when(slot)}, as the one before is still going. See /jobs."
+
+
+def job_deleted(label: str) -> str:
+    return f"🗑 The agent deleted the job “{label}”."
+
+
+def job_button(change: str, number: int) -> str:
+    return f"{_JOB_BUTTONS[change]} {number}"
+
+
+def job_entry(
+    number: int,
+    label: str,
+    schedule: str,
+    upcoming: datetime | None,
+    running: bool,
+    last: tuple[str, datetime] | None,
+) -> Text:
+    outcome = f"{_JOB_OUTCOMES.get(last[0], last[0])} ({_when(last[1])})" if last else "never run"
+    lines = [
+        brief(schedule, 150),
+        f"Next: {_when(upcoming) if upcoming else 'paused'}",
+        f"Last: {'running now' if running else outcome}",
+    ]
+    return join("\n", [bold(f"{number}. {label}"), *lines])
+
+
+def job_proposal(label: str, prompt: str, schedule: str, first: datetime, permission: str) -> Text:
+    facts = [
+        bold("When: ") + schedule,
+        bold("First run: ") + f"{_when(first)} ({first.tzinfo})",
+        bold("Permission: ") + permission,
+    ]
+    return paragraphs(bold(f"⏰ Schedule “{label}”?"), pre(_visible(prompt)), join("\n", facts))
 
 
 # Delivery

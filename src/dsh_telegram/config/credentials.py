@@ -109,6 +109,15 @@ def load_credentials(settings: Settings) -> Credentials:
     return validate(Credentials, data, " and ".join(sources) or path)
 
 
+def check_job_chats(settings: Settings, credentials: Credentials) -> None:
+    for job in settings.jobs:
+        if job.chat_id is not None and job.chat_id not in credentials.users + credentials.groups:
+            raise ConfigError(
+                f"{settings.source}: jobs: {job.id}: chatId: {job.chat_id} is not an allowed chat. "
+                f"Add it to allowedChatIds in {settings.credentials_path}, or leave chatId out."
+            )
+
+
 def save_credentials(settings: Settings, credentials: Credentials) -> None:
     posix.make_private_folder(settings.data_dir)
     text = credentials.model_dump_json(by_alias=True, exclude_defaults=True, indent=2)

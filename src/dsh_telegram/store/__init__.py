@@ -6,6 +6,7 @@ from dsh_telegram.store.cards import Cards
 from dsh_telegram.store.conversations import Conversations, Sessions
 from dsh_telegram.store.database import Database
 from dsh_telegram.store.inbox import Inbox
+from dsh_telegram.store.jobs import Jobs
 from dsh_telegram.store.outbox import Outbox
 
 DAY_SECONDS = 86_400
@@ -25,11 +26,13 @@ class Store:
         self.conversations = Conversations(database)
         self.sessions = Sessions(database)
         self.cards = Cards(database)
+        self.jobs = Jobs(database)
 
     def prune(self, now: float) -> bool:
         """Delete some of what is no longer needed. Returns whether there may be more."""
         with self.transaction():
             self.outbox.prune(now - 30 * DAY_SECONDS)
             self.cards.prune(now - 30 * DAY_SECONDS)
+            self.jobs.prune(now - 30 * DAY_SECONDS)
             # Telegram repeats an update for a day at most, and may reuse its id after a week.
             return self.inbox.prune(now - 3 * DAY_SECONDS)

@@ -54,8 +54,9 @@ class Inbox:
         sql = "UPDATE inbox SET conversation_id = ?, message_id = ?, text_digest = ? WHERE id = ?"
         self._db.run(sql, conversation_id, message_id, _digest(text), id)
 
-    def enqueue(self, id: int, payload: dict[str, Any]) -> None:
-        self._db.run("UPDATE inbox SET state = 'waiting', payload = ? WHERE id = ?", json.dumps(payload), id)
+    def enqueue(self, id: int, conversation_id: int, payload: dict[str, Any]) -> None:
+        sql = "UPDATE inbox SET state = 'waiting', conversation_id = ?, payload = ? WHERE id = ?"
+        self._db.run(sql, conversation_id, json.dumps(payload), id)
 
     def amend(self, id: int, **fields: object) -> None:
         for entry in self._select("id = ? AND state != 'done'", id):

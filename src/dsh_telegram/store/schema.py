@@ -73,5 +73,19 @@ MIGRATIONS = [
     );
     CREATE INDEX card_messages_by_card ON card_messages (card_id);
     CREATE INDEX card_messages_by_message ON card_messages (message_id);
+
+    CREATE TABLE jobs (
+        id TEXT PRIMARY KEY,
+        definition TEXT NOT NULL,
+        state TEXT NOT NULL,
+        checked_until REAL NOT NULL,
+        outcome TEXT,
+        outcome_at REAL
+    );
+    CREATE TABLE job_slots (
+        job_id TEXT NOT NULL REFERENCES jobs ON DELETE CASCADE,
+        slot REAL NOT NULL,
+        PRIMARY KEY (job_id, slot)
+    ) WITHOUT ROWID;
     """,
 ]

@@ -2,15 +2,15 @@
 import { realpath } from 'node:fs/promises'
 import { basename, isAbsolute } from 'node:path'
 import { setSandboxMode } from '@deepseek-ai/dsh-sandbox-policy'
-import { hideFromCommand, isWithin } from './hide.mjs'
+import { canHide, hideFromCommand, isWithin } from './hide.mjs'
 
 const PRIVATE = 'is private to the Telegram bridge or to DSH, and cannot be read'
 const SEARCH_TOOLS = ['grep', 'glob']
 
-/** The program that confines shell commands, or null if DSH refuses them. @param {Context} ctx */
+/** The program that confines shell commands, or null if they are refused. @param {Context} ctx */
 export async function sandboxBackEnd(ctx) {
   const confined = await ctx.sandbox.confine(['true'], { mode: 'read-only', workspaceRoot: '/' }).catch(() => null)
-  return confined && basename(confined.argv[0])
+  return confined && canHide(confined.argv[0]) ? basename(confined.argv[0]) : null
 }
 
 /**

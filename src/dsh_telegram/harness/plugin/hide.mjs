@@ -1,6 +1,6 @@
 // Keeps some paths from being read, in terms of each sandbox back end.
-import { existsSync, readdirSync, statSync } from 'node:fs'
-import { basename, join } from 'node:path'
+import { existsSync, statSync } from 'node:fs'
+import { basename } from 'node:path'
 
 /** @param {string} path @param {string} folder */
 export const isWithin = (path, folder) => path === folder || path.startsWith(folder.replace(/\/?$/, '/'))
@@ -18,19 +18,6 @@ const hiders = {
     ...shown.flatMap((path) => ['--ro-bind', path, path]),
   ],
 
-  // Landlock can only grant, so a grant above a hidden path becomes grants of all that lies beside it.
-  'landlock-run'([launcher, ...grants], hidden, shown) {
-    /** @param {string} path @returns {string[]} */
-    const around = (path) => {
-      if (hidden.includes(path)) return []
-      if (!hidden.some((secret) => isWithin(secret, path))) return [path]
-      const entries = readdirSync(path, { withFileTypes: true }).filter((entry) => entry.isDirectory() || entry.isFile())
-      return entries.flatMap((entry) => around(join(path, entry.name)))
-    }
-    const narrowed = grants.flatMap((flag, at) => (at % 2 ? [] : around(grants[at + 1]).flatMap((path) => [flag, path])))
-    return [launcher, ...narrowed, ...shown.flatMap((path) => ['--ro', path])]
-  },
-
   // In a Seatbelt profile the last rule that matches wins.
   'sandbox-exec'([launcher, flag, profile], hidden, shown) {
     /** @param {string} rule @param {string[]} paths */
@@ -38,6 +25,9 @@ const hiders = {
     return [launcher, flag, [profile, ...rules('deny file-read-data file-write*', hidden), ...rules('allow file-read-data', shown)].join(' ')]
   },
 }
+
+/** Landlock, for one, can only grant access. @param {string} program */
+export const canHide = (program) => basename(program) in hiders
 
 /** @param {string[]} argv a sandbox's command line @param {Guard} guard */
 export function hideFromCommand(argv, { hidden, shown }) {

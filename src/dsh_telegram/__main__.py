@@ -1,0 +1,3 @@
+from dsh_telegram.cli import main
+
+main()

@@ -1,0 +1,1 @@
+"""A conversation: its queue, its turns, the live message, commands, cards and attachments."""

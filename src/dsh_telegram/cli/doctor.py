@@ -1,0 +1,137 @@
+"""`dsh-telegram doctor`. It takes no lock, polls nothing and opens no session, so a running bridge is safe."""
+
+import asyncio
+import shlex
+from argparse import Namespace
+
+from dsh_telegram import posix, wording
+from dsh_telegram.config.credentials import Credentials, check_job_chats, load_credentials
+from dsh_telegram.config.secrets import key_store, mask
+from dsh_telegram.config.settings import Settings, load_settings
+from dsh_telegram.delivery.poller import explain
+from dsh_telegram.errors import Fatal, first_cause
+from dsh_telegram.harness import process
+from dsh_telegram.harness.client import Harness
+from dsh_telegram.harness.events import Failure
+from dsh_telegram.harness.link import HarnessError
+from dsh_telegram.store import database_path
+from dsh_telegram.store.database import inspect
+from dsh_telegram.telegram import errors
+from dsh_telegram.telegram.api import Api
+from dsh_telegram.telegram.proxy import without_login
+
+_MODEL_SECONDS = 60
+_SANDBOXES = {
+    "bwrap": "bubblewrap. The bridge's and DSH's secrets are hidden from the agent.",
+    "sandbox-exec": (
+        "Seatbelt. The secrets' contents are denied, but a command can still see their names and sizes, and "
+        "other processes' arguments and environment. Keep secrets in the files, not in variables."
+    ),
+}
+
+
+class Report:
+    failures = 0
+
+    def ok(self, subject: str, detail: str) -> None:
+        print(mask(f"ok    {subject}: {detail}"), flush=True)
+
+    def fail(self, subject: str, cause_and_cure: object) -> None:
+        self.failures += 1
+        print(mask(f"FAIL  {subject}: {cause_and_cure}"), flush=True)
+
+
+def main(options: Namespace) -> int:
+    report = Report()
+    try:
+        settings = load_settings(options.config)
+        mask.add_settings(settings)
+        report.ok("Settings", f"{settings.source}, time zone {settings.zone.key}")
+    except Fatal as error:
+        report.fail("Settings", error)
+        return error.exit_code
+    _check_modes(report, settings)
+    if credentials := _check_credentials(report, settings):
+        _check_database(report, settings, credentials)
+        asyncio.run(_check_telegram(report, settings, credentials))
+    asyncio.run(_check_runtime(report, settings))
+    return 1 if report.failures else 0
+
+
+def _check_modes(report: Report, settings: Settings) -> None:
+    modes = {settings.data_dir: 700, key_store(settings): 600}
+    loose = {path: mode for path, mode in modes.items() if path.exists() and not posix.is_private(path)}
+    for path, mode in loose.items():
+        report.fail("File modes", f"other users can read {path}. Run: chmod {mode} {shlex.quote(str(path))}")
+    if not loose:
+        report.ok("File modes", "private")
+
+
+def _check_credentials(report: Report, settings: Settings) -> Credentials | None:
+    try:
+        credentials = load_credentials(settings)
+        check_job_chats(settings, credentials)
+    except Fatal as error:
+        report.fail("Credentials", error)
+        return None
+    allowed = wording.count(len(credentials.users), "user"), wording.count(len(credentials.groups), "group")
+    report.ok("Credentials", " and ".join(allowed) + " allowed")
+    return credentials
+
+
+def _check_database(report: Report, settings: Settings, credentials: Credentials) -> None:
+    path = database_path(settings.data_dir, credentials.bot_id)
+    try:
+        if path.exists():
+            inspect(path)
+            report.ok("Database", str(path))
+    except Fatal as error:
+        report.fail("Database", error)
+
+
+async def _check_telegram(report: Report, settings: Settings, credentials: Credentials) -> None:
+    async with Api(settings, credentials.bot_token) as api:
+        route = "Proxy" if api.proxy else "Connection"
+        try:
+            name = (await api.call("getMe"))["username"]
+            webhook = (await api.call("getWebhookInfo")).get("url")
+        except errors.BadToken as error:
+            return report.fail("Token", explain(error))
+        except errors.TelegramError as error:
+            return report.fail(
+                route, f"{error}. Check the network, and the proxy and telegramApiUrl settings."
+            )
+        report.ok(route, without_login(api.proxy) if api.proxy else "direct")
+        report.ok("Token", f"@{name}")
+        return (
+            report.fail("Webhook", explain(errors.WebhookSet())) if webhook else report.ok("Webhook", "none")
+        )
+
+
+async def _check_runtime(report: Report, settings: Settings) -> None:
+    harness = Harness(settings, bot_id=0)
+    running = asyncio.create_task(process.run_once(settings, harness))
+    ready = asyncio.create_task(harness.ready.wait())
+    await asyncio.wait([running, ready], return_when=asyncio.FIRST_COMPLETED)
+    if running.done():
+        ready.cancel()
+        error = running.exception()
+        cure = f"Check {settings.home / 'profiles' / settings.profile / 'cordis.patch.yml'}, or reinstall the bridge."
+        return report.fail("Runtime", first_cause(error) if error else f"{running.result()} {cure}")
+    report.ok("Runtime", f"DSH {harness.version}")
+    if harness.sandbox in _SANDBOXES:
+        report.ok("Sandbox", _SANDBOXES[harness.sandbox])
+    else:
+        report.fail("Sandbox", f"{wording.NO_SANDBOX}, as with `apt install bubblewrap`.")
+    model = harness.rules.default
+    try:
+        failure = await asyncio.wait_for(harness.try_model(model), _MODEL_SECONDS)
+    except (TimeoutError, HarnessError) as error:
+        failure = Failure("TIMEOUT" if isinstance(error, TimeoutError) else "UNKNOWN", None, str(error))
+    if failure:
+        report.fail("Model", f"{model.route}: {' '.join(wording.model_failed(failure, 0).value.split()[1:])}")
+    else:
+        report.ok("Model", f"{model.route} answered a one-word test")
+    running.cancel()
+    await asyncio.wait([running])
+    return None

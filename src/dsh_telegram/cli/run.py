@@ -1,0 +1,31 @@
+"""`dsh-telegram run`."""
+
+import asyncio
+import sys
+from argparse import Namespace
+
+from dsh_telegram import app, posix
+from dsh_telegram.config.credentials import Credentials, MissingCredentials, load_credentials
+from dsh_telegram.config.settings import Settings, load_settings
+from dsh_telegram.harness import process
+
+
+def main(options: Namespace) -> None:
+    settings = load_settings(options.config)
+    try:
+        credentials = load_credentials(settings)
+    except MissingCredentials:
+        if not sys.stdin.isatty():
+            raise
+        from dsh_telegram.cli import setup
+
+        setup.set_up(setup.Answers(options.config))
+        settings = load_settings(options.config)
+        credentials = load_credentials(settings)
+    asyncio.run(_run(settings, credentials))
+
+
+async def _run(settings: Settings, credentials: Credentials) -> None:
+    stopping = asyncio.Event()
+    posix.on_stop_signal(stopping.set)
+    await app.run(settings, credentials, process.keep_running, stopping)

@@ -1,0 +1,172 @@
+"""`dsh-telegram setup`. Run again, it keeps whatever is not changed."""
+
+import asyncio
+import getpass
+import os
+import sys
+from argparse import Namespace
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from dsh_telegram import app
+from dsh_telegram.cli.pairing import pair
+from dsh_telegram.config import credentials as creds
+from dsh_telegram.config.editing import update_settings
+from dsh_telegram.config.parsing import read_yaml, validate
+from dsh_telegram.config.secrets import DEEPSEEK_KEY, store_key, stored_keys
+from dsh_telegram.config.settings import Settings, default_settings_path, parse_settings
+from dsh_telegram.delivery.poller import identify
+from dsh_telegram.errors import ConfigError
+from dsh_telegram.telegram.api import Api
+
+
+@dataclass
+class Answers:
+    """What the command line has already answered."""
+
+    config: Path | None
+    interactive: bool = True
+    workspace: Path | None = None
+    users: list[str] | None = None
+    approvals: str | None = None
+    schedules: bool | None = None
+
+
+def main(options: Namespace) -> None:
+    interactive = sys.stdin.isatty() and not options.no_input
+    set_up(
+        Answers(
+            options.config, interactive, options.workspace, options.user, options.approvals, options.schedules
+        )
+    )
+    print("Start the bridge with `dsh-telegram run`, or restart it if it is running.")
+
+
+def set_up(answers: Answers) -> None:
+    file = answers.config or default_settings_path()
+    existing = read_yaml(file) if file.exists() else {}
+    settings, changes = _choose_workspace(answers, existing, file)
+    stored = creds.read_stored(settings)
+    token, bot_name = _choose_token(answers, settings, str(stored.get("botToken") or ""))
+    key = _choose_key(answers, settings)
+    changes |= _choose_behaviour(answers, settings)
+    allowed = _choose_users(answers, settings, stored, token, bot_name)
+    credentials = validate(creds.Credentials, allowed | {"botToken": token}, "setup")
+    try:
+        app.make_workspace(settings)
+        update_settings(file, changes)
+        creds.save_credentials(settings, credentials)
+        if key:
+            store_key(settings, DEEPSEEK_KEY, key)
+    except OSError as error:
+        raise ConfigError(f"Cannot write {error.filename or file}: {error.strerror}.") from None
+    print(f"\nSettings:    {file}\nCredentials: {settings.credentials_path}\nWorkspace:   {settings.cwd}\n")
+
+
+def _yes(question: str, default: bool) -> bool:
+    while (answer := input(f"{question} [{'Y/n' if default else 'y/N'}] ").strip().lower()) not in (
+        "",
+        "y",
+        "yes",
+        "n",
+        "no",
+    ):
+        print("Please answer y or n.")
+    return answer.startswith("y") if answer else default
+
+
+def _choose_workspace(answers: Answers, existing: Any, file: Path) -> tuple[Settings, dict[str, object]]:
+    def with_workspace(folder: Path | None) -> tuple[Settings, dict[str, object]]:
+        changes: dict[str, object] = {"cwd": os.path.abspath(os.path.expanduser(folder))} if folder else {}  # noqa: PTH100, PTH111
+        return parse_settings(existing | changes if isinstance(existing, dict) else existing, file), changes
+
+    settings, changes = with_workspace(answers.workspace)
+    while answers.interactive and not answers.workspace:
+        typed = input(f"The agent's workspace [{settings.cwd}]: ").strip().strip("'\"")
+        try:
+            return with_workspace(Path(typed) if typed else None)
+        except ConfigError as error:
+            print(error)
+    return settings, changes
+
+
+def _choose_token(answers: Answers, settings: Settings, stored: str) -> tuple[str, str]:
+    known = os.environ.get(creds.TOKEN_VARIABLE) or stored
+    if not (known or answers.interactive):
+        raise ConfigError(f"No bot token. Set {creds.TOKEN_VARIABLE}, or run setup in a terminal.")
+    while True:
+        hint = "Enter keeps the current one" if known else "create a bot with @BotFather to get one"
+        typed = getpass.getpass(f"Bot token (hidden; {hint}): ") if answers.interactive else ""
+        try:
+            token = creds.check_token(typed.strip() or known.strip())
+            return token, asyncio.run(_check_bot(answers, settings, token))
+        except (ValueError, ConfigError) as error:
+            if not answers.interactive:
+                raise ConfigError(f"{creds.TOKEN_VARIABLE}: {error}") from None
+            print(f"That did not work: {error}")
+
+
+async def _check_bot(answers: Answers, settings: Settings, token: str) -> str:
+    def may_remove_webhook() -> bool:
+        return answers.interactive and _yes(
+            "This bot has a webhook, set by another program. Remove it?", False
+        )
+
+    async with Api(settings, token) as api:
+        name = await identify(api, may_remove_webhook)
+    print(f"The token is @{name}'s.")
+    return name
+
+
+def _choose_key(answers: Answers, settings: Settings) -> str:
+    inherited = os.environ.get(DEEPSEEK_KEY, "").strip()
+    if not answers.interactive:
+        return inherited
+    is_stored = DEEPSEEK_KEY in stored_keys(settings)
+    hint = (
+        "keeps the stored one"
+        if is_stored
+        else f"takes ${DEEPSEEK_KEY}"
+        if inherited
+        else "skips, for another provider"
+    )
+    return getpass.getpass(f"DeepSeek API key (hidden; Enter {hint}): ").strip() or (
+        "" if is_stored else inherited
+    )
+
+
+def _choose_behaviour(answers: Answers, settings: Settings) -> dict[str, object]:
+    approvals, schedules = answers.approvals, answers.schedules
+    if answers.interactive and approvals is None:
+        question = (
+            "When the agent wants to act outside its workspace, ask you in the chat? (No: always refuse.)"
+        )
+        approvals = "ask" if _yes(question, settings.approvals == "ask") else "reject"
+    if answers.interactive and schedules is None:
+        schedules = _yes("Allow scheduled jobs and reminders?", settings.enable_schedules)
+    return {
+        key: value
+        for key, value in {"approvals": approvals, "enableSchedules": schedules}.items()
+        if value is not None
+    }
+
+
+def _choose_users(
+    answers: Answers, settings: Settings, stored: dict[str, Any], token: str, bot_name: str
+) -> dict[str, Any]:
+    if users := answers.users or os.environ.get(creds.USERS_VARIABLE):
+        return {
+            "allowedUserIds": users if isinstance(users, str) else ",".join(users),
+            "allowedChatIds": stored.get("allowedChatIds"),
+        }
+    has_users = any(stored.get(key) for key in ("allowedUserId", "allowedUserIds", "allowedChatIds"))
+    if has_users and (not answers.interactive or _yes("Keep the people who are allowed now?", True)):
+        return stored
+
+    async def pair_now() -> int:
+        async with Api(settings, token) as api:
+            return await pair(api, bot_name)
+
+    with app.sole_owner(settings):
+        return {"allowedUserId": asyncio.run(pair_now())}

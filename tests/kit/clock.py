@@ -1,0 +1,21 @@
+"""A clock for the bridge's scheduler, which the test sets through a file."""
+
+from datetime import datetime
+
+
+class Clock:
+    def __init__(self, bridge, time):
+        self._path = bridge.root / "clock"
+        self.set(time)
+        self.code = (
+            "import pathlib, dsh_telegram.schedule.scheduler as scheduler\n"
+            f"scheduler.clock = lambda: float(pathlib.Path({str(self._path)!r}).read_text())\n"
+            "scheduler.LOOK_EVERY_SECONDS = 0.05\n"
+        )
+        bridge.inject(code=self.code)
+
+    def set(self, time):
+        """An ISO time with an offset, or a Unix time."""
+        draft = self._path.with_suffix(".new")
+        draft.write_text(str(datetime.fromisoformat(time).timestamp() if isinstance(time, str) else time))
+        draft.replace(self._path)
