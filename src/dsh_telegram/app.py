@@ -5,6 +5,7 @@ import contextlib
 import logging
 import time
 from collections.abc import Callable, Coroutine, Iterator
+from dataclasses import dataclass, field
 from typing import Any
 
 import filelock
@@ -38,8 +39,10 @@ _LAST_SENDS_SECONDS = 2
 _HOUSEKEEPING_SECONDS = 3600
 
 
-class AlreadyRunning(Fatal):
-    pass
+@dataclass(frozen=True)
+class Control:
+    stop: asyncio.Event = field(default_factory=asyncio.Event)
+    listening: asyncio.Event = field(default_factory=asyncio.Event)
 
 
 class _Stop(Exception):
@@ -54,7 +57,7 @@ def sole_owner(settings: Settings) -> Iterator[None]:
         posix.make_private_folder(settings.data_dir)
         lock.acquire()
     except filelock.Timeout:
-        raise AlreadyRunning(
+        raise Fatal(
             f"Another dsh-telegram is already running on {settings.data_dir}, perhaps as a service or "
             "a DSH plugin. Stop it first, or give this one its own dataDir and bot."
         ) from None
@@ -77,10 +80,8 @@ def make_workspace(settings: Settings) -> None:
         ) from None
 
 
-async def run(
-    settings: Settings, credentials: Credentials, runtime: Runtime, stopping: asyncio.Event
-) -> None:
-    """Run the bridge until `stopping` is set."""
+async def run(settings: Settings, credentials: Credentials, runtime: Runtime, control: Control) -> None:
+    """Run the bridge until it is told to stop."""
     mask.add_settings(settings)
     check_job_chats(settings, credentials)
     make_workspace(settings)
@@ -93,7 +94,7 @@ async def run(
             store.prune(time.time())
             try:
                 async with asyncio.TaskGroup() as tasks:
-                    await _serve(settings, credentials, runtime, stopping, store, api, tasks)
+                    await _serve(settings, credentials, runtime, control, store, api, tasks)
             except ExceptionGroup as group:
                 error = first_cause(group)
                 if isinstance(error, StoreError):
@@ -106,7 +107,7 @@ async def _serve(
     settings: Settings,
     credentials: Credentials,
     runtime: Runtime,
-    stopping: asyncio.Event,
+    control: Control,
     store: Store,
     api: Api,
     tasks: asyncio.TaskGroup,
@@ -124,7 +125,7 @@ async def _serve(
 
     polling = tasks.create_task(poller.run(router.route))
     tasks.create_task(runtime(settings, harness, health))
-    tasks.create_task(_introduce(services, poller, router))
+    tasks.create_task(_introduce(services, poller, router, control))
     if settings.enable_schedules:
         schedule.install(services, router)
     elif settings.jobs:
@@ -139,7 +140,7 @@ async def _serve(
     ):
         tasks.create_task(job)
 
-    await stopping.wait()
+    await control.stop.wait()
     log.info("Stopping.")
     polling.cancel()
     router.wind_down()
@@ -149,10 +150,11 @@ async def _serve(
     raise _Stop
 
 
-async def _introduce(services: Services, poller: Poller, router: Router) -> None:
+async def _introduce(services: Services, poller: Poller, router: Router, control: Control) -> None:
     settings, harness = services.settings, services.harness
     name = (await poller.persist("getMe", {}))["username"]
     router.begin(name)
+    control.listening.set()
     log.info("Listening as @%s to %s.", name, wording.count(len(services.access.users), "user"))
     render_markdown("Loads *the* parser while DSH starts.")
     await harness.ready.wait()

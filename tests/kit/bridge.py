@@ -155,7 +155,7 @@ class Bridge:
         with contextlib.closing(sqlite3.connect(self.database)) as connection, connection:
             return connection.execute(sql).fetchall()
 
-    def settle(self):
+    def settle(self, seconds=60):
         """Wait until all that was sent has been handled, and all that came of it delivered."""
         busy = "SELECT 1 FROM inbox WHERE state IN ('new', 'waiting', 'running') UNION SELECT 1 FROM outbox WHERE state = 'pending'"
 
@@ -163,7 +163,9 @@ class Bridge:
             return self.telegram.updates
 
         wait_until(
-            lambda: not self.telegram.run(unconfirmed()) and not self.query(busy), "the bridge to settle", 60
+            lambda: not self.telegram.run(unconfirmed()) and not self.query(busy),
+            "the bridge to settle",
+            seconds,
         )
 
     def __enter__(self):

@@ -19,7 +19,8 @@ _DSH_CONTEXT = (
     "[model changed",
     "<skill_content",
     "Your parent agent id",
-    "Image sha256", "[image omitted",
+    "Image sha256",
+    "[image omitted",
 )
 
 
@@ -120,7 +121,7 @@ class Model(Server):
         )
 
     def seen(self, words):
-        return [request for request in self.requests if words in request.prompt]
+        return [request for request in self.requests if words in request.prompt and request.tools]
 
     def expect(self, words, count=1):
         wait_until(
@@ -130,6 +131,8 @@ class Model(Server):
         return self.seen(words)[count - 1]
 
     def _reply_to(self, request):
+        if not request.tools:  # not an agent's step, but a title, say
+            return self.fallback(request)
         script = next(
             (replies for words, replies in self._scripts if replies and words in request.prompt), None
         )

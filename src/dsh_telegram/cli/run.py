@@ -26,6 +26,6 @@ def main(options: Namespace) -> None:
 
 
 async def _run(settings: Settings, credentials: Credentials) -> None:
-    stopping = asyncio.Event()
-    posix.on_stop_signal(stopping.set)
-    await app.run(settings, credentials, process.keep_running, stopping)
+    control = app.Control()
+    posix.on_stop_signal(control.stop.set)
+    await app.run(settings, credentials, process.keep_running, control)

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any, Protocol
 
-from dsh_telegram import __version__
 from dsh_telegram.config.settings import Settings
 from dsh_telegram.errors import ConfigError
 from dsh_telegram.harness import events
@@ -52,6 +51,7 @@ class Harness:
         finally:
             self._link = None
             self.ready.clear()
+            link.abandon(SESSION_REQUESTS)
             listeners, self.listeners = self.listeners, {}
             for listener in listeners.values():
                 listener.on_event(events.Lost())
@@ -59,11 +59,6 @@ class Harness:
     async def greet(self) -> None:
         """Put the guards in place, and check the settings against what this DSH has."""
         info = await self.call("hello", **guard(self._settings, self._bot_id))
-        if info["version"] != __version__:
-            raise ConfigError(
-                f"The DSH plugin is version {info['version']}, but dsh-telegram is {__version__}. "
-                "Install the same version of both."
-            )
         self._providers, self.sandbox, self.version = info["providers"], info["sandbox"], info["dshVersion"]
         if (preset := self._settings.agent_preset) and preset not in info["presets"]:
             raise self._mistake("agentPreset", preset, info["presets"])

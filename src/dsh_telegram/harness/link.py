@@ -4,9 +4,10 @@ import asyncio
 import itertools
 import json
 import logging
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Container
 from typing import Any
 
+from dsh_telegram.config.secrets import mask
 from dsh_telegram.errors import Fatal
 
 log = logging.getLogger(__name__)
@@ -31,6 +32,7 @@ class Link:
         self._reader, self._write = reader, write
         self._ids = itertools.count()
         self._pending: dict[int, asyncio.Future[Any]] = {}
+        self._answering: dict[asyncio.Task[None], str] = {}
         self._closed = False
         self.requests: dict[str, Handler] = {}
         self.notifications: dict[str, Callable[[dict[str, Any]], None]] = {}
@@ -49,14 +51,13 @@ class Link:
     async def run(self) -> None:
         """Serve until the other end hangs up."""
         async with asyncio.TaskGroup() as tasks:
-            answering: set[asyncio.Task[None]] = set()
             try:
                 while line := await self._reader.readline():
                     match _parse(line):
                         case {"id": id, "method": method, "params": params}:
                             task = tasks.create_task(self._answer(id, method, params))
-                            answering.add(task)
-                            task.add_done_callback(answering.discard)
+                            self._answering[task] = method
+                            task.add_done_callback(self._answering.pop)
                         case {"method": method, "params": params} if method in self.notifications:
                             self.notifications[method](params)
                         case {"id": int(id)} as response:
@@ -66,8 +67,13 @@ class Link:
                 for future in self._pending.values():
                     if not future.done():
                         future.set_exception(LinkClosed())
-                for task in answering:
-                    task.cancel()
+                self.abandon(self.requests)
+
+    def abandon(self, methods: Container[str]) -> None:
+        """Stop working on requests of these kinds, and leave them unanswered."""
+        for task, method in self._answering.items():
+            if method in methods:
+                task.cancel()
 
     def _settle(self, id: int, response: dict[str, Any]) -> None:
         if (future := self._pending.get(id)) is None or future.done():
@@ -85,7 +91,7 @@ class Link:
         except Exception as error:
             if not isinstance(error, HarnessError):
                 log.exception("Could not answer DSH's request %s", method)
-            self._send(id=id, error={"code": -32603, "message": str(error)})
+            self._send(id=id, error={"code": -32603, "message": mask(str(error))})
 
     def _send(self, **frame: object) -> None:
         if not self._closed:

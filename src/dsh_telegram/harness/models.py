@@ -6,7 +6,24 @@ from typing import Any
 from dsh_telegram.config.jobs import Permission
 from dsh_telegram.config.settings import Settings
 
-INSTALL_TOOL = "install_telegram_bridge"
+# Tools that a user's own profile may have, and that would get round the bridge's promises.
+_WITHHELD_TOOLS = {
+    "install_telegram_bridge": "The bridge cannot be reconfigured from one of its own chats.",
+    **dict.fromkeys(
+        ["schedule_create", "schedule_update", "schedule_list", "schedule_delete"],
+        "DSH's own reminders would skip the user's confirmation.",
+    ),
+    **dict.fromkeys(
+        [
+            "session_search",
+            "session_trace",
+            "session_event_read",
+            "session_event_search",
+            "session_event_trace",
+        ],
+        "Session logs are private.",
+    ),
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,7 +69,7 @@ class ModelRules:
 
     def policy(self, model: Model, permission: Permission) -> dict[str, Any]:
         """What the plugin enforces on a session and its subagents."""
-        denied = {INSTALL_TOOL: "The bridge cannot be reconfigured from one of its own chats."}
+        denied = dict(_WITHHELD_TOOLS)
         if not model.is_deepseek:
             denied["web_search"] = "Web search is off: it would send this conversation's words to DeepSeek."
         effort = {"reasoningEffort": model.effort} if model.effort else {}
@@ -61,5 +78,5 @@ class ModelRules:
             "model": {"provider": model.provider, "model": model.name, **effort},
             "allowedModels": self.allowed and [allowed.route for allowed in self.allowed],
             "deniedTools": denied,
-            "hiddenTools": [INSTALL_TOOL],
+            "hiddenTools": list(_WITHHELD_TOOLS),
         }

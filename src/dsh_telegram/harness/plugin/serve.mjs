@@ -6,16 +6,16 @@ import { confine, sandboxBackEnd } from './confine.mjs'
 import { transcriptOf } from './events.mjs'
 import { Sessions } from './sessions.mjs'
 
-export const VERSION = '0.1.0'
 export const services = ['agents', 'sessions', 'llm', 'tools', 'commands', 'jobs', 'permissionPresets', 'sandbox', 'fs']
 
 /**
  * @param {Context} ctx
  * @param {NodeJS.ReadableStream} input
  * @param {NodeJS.WritableStream} output
+ * @param {Record<string, (params: any) => unknown>} [more] further methods
  * @returns {{peer: Peer, close: () => Promise<void>}}
  */
-export function serve(ctx, input, output) {
+export function serve(ctx, input, output, more = {}) {
   const peer = new JsonRpcLineTransport(input, output)
   const sessions = new Sessions(ctx, peer)
   const undo = [...sessions.watch(), ...relayAsks(ctx, peer, sessions)]
@@ -24,6 +24,8 @@ export function serve(ctx, input, output) {
 
   /** @type {Record<string, (params: any) => unknown>} */
   const methods = {
+    ...more,
+    release: () => sessions.abandonAll(),
     ping: ({ stuckAfterMs }) => !sessions.anyClosingFor(stuckAfterMs),
     /** @param {Guard} guard */
     async hello(guard) {
@@ -32,7 +34,6 @@ export function serve(ctx, input, output) {
       unconfine = confine(ctx, sessions, guard)
       const presets = ctx.get('agentPresets')
       return {
-        version: VERSION,
         dshVersion: APP_IDENTITY.version,
         defaultModel: ctx.get('agentDefaultModel').currentSelection(),
         providers: ctx.llm.listProviders().map((/** @type {any} */ provider) => provider.id),
