@@ -10,7 +10,7 @@ WORKERS ?= 4
 run: .venv/installed
 	@$(BIN)/dsh-telegram run $(ARGS)
 
-demo: .venv/installed
+demo: .venv/dev-installed
 	@$(BIN)/python -m tests.kit.demo
 
 test: .venv/dev-installed tools
@@ -33,6 +33,17 @@ chaos: .venv/dev-installed
 
 bench: .venv/dev-installed
 	$(BIN)/python -m bench $(ARGS)
+
+# Needs espeak-ng. It has an environment of its own, since converting the model takes PyTorch.
+VOICE := .tools/voice
+test-voice: $(VOICE)/whisper-tiny/model.bin
+	WHISPER_MODEL=$(CURDIR)/$(VOICE)/whisper-tiny $(VOICE)/bin/pytest tests/voice/real_speech.py
+
+$(VOICE)/whisper-tiny/model.bin:
+	$(PYTHON) -m venv $(VOICE)
+	$(VOICE)/bin/pip install --quiet --editable '.[dev,voice]' transformers torch==2.13.0
+	$(VOICE)/bin/ct2-transformers-converter --force --model openai/whisper-tiny --output_dir $(@D) \
+		--copy_files tokenizer.json preprocessor_config.json
 
 # Without npm, the tests that need pnpm skip and say so.
 tools: $(if $(shell command -v npm),.tools/installed)

@@ -1,0 +1,1 @@
+"""Timings of the installed command and the real runtime. docs/performance.md has the method."""

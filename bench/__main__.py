@@ -1,0 +1,20 @@
+"""`make bench`, or `make bench ARGS="answers crowd"` for some parts."""
+
+import os
+import platform
+import sys
+
+from bench import latency, scale
+
+PARTS = [latency.answers, latency.streaming, latency.commands, latency.crowd]
+PARTS += [scale.big_answers, scale.long_sessions, scale.big_databases, scale.files, scale.jobs, scale.memory]
+by_name = {part.__name__: part for part in PARTS}
+if unknown := set(sys.argv[1:]) - set(by_name):
+    sys.exit(f"Unknown: {', '.join(unknown)}. The parts are: {', '.join(by_name)}.")
+
+print(
+    f"{os.cpu_count()} cores, {platform.system()} {platform.machine()}, Python {platform.python_version()}\n"
+)
+print("| Measure | Result |\n|---|---|")
+for name in sys.argv[1:] or by_name:
+    by_name[name]()
