@@ -35,6 +35,7 @@ log = logging.getLogger(__name__)
 # Keeps the harness supplied with a link: by running the bundled DSH, or from the DSH that ran us.
 Runtime = Callable[[Settings, Harness, Health], Coroutine[Any, Any, None]]
 
+SETTLED_AFTER_SECONDS = 60
 _LAST_SENDS_SECONDS = 2
 _HOUSEKEEPING_SECONDS = 3600
 
@@ -90,14 +91,16 @@ async def run(settings: Settings, credentials: Credentials, runtime: Runtime, co
         contextlib.closing(Store(database_path(settings.data_dir, credentials.bot_id))) as store,
     ):
         async with Api(settings, credentials.bot_token) as api:
-            # Also the first write, so that a full disk stops a restart here, before any chat is told again.
+            started = time.monotonic()
+            # Before the first poll: after a week, Telegram may use an old update's id again.
             store.prune(time.time())
             try:
                 async with asyncio.TaskGroup() as tasks:
                     await _serve(settings, credentials, runtime, control, store, api, tasks)
             except ExceptionGroup as group:
                 error = first_cause(group)
-                if isinstance(error, StoreError):
+                # Not right after a start, or a service that keeps restarting would keep saying it.
+                if isinstance(error, StoreError) and time.monotonic() - started > SETTLED_AFTER_SECONDS:
                     await _last_word(api, credentials, error)
                 if not isinstance(error, _Stop):
                     raise error from None

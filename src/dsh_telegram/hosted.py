@@ -117,9 +117,8 @@ class Hosted:
     async def _check_install(self, given: dict[str, Any]) -> dict[str, str]:
         credentials, bot = await self._checked(given)
         ids = ", ".join(map(str, credentials.allowed_chat_ids))
-        return {
-            "reason": f"Let the Telegram chats {ids} run an agent on this machine, in {self._settings.cwd}, through the bot {bot}."
-        }
+        what = f"run an agent on this machine, in {self._settings.cwd}"
+        return {"reason": f"Let the Telegram chats {ids} {what}, through the bot {bot}."}
 
     async def _install(self, given: dict[str, Any]) -> dict[str, str]:
         credentials, bot = await self._checked(given)

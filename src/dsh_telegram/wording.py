@@ -91,6 +91,7 @@ def command_missing(line: str) -> str:
 WAITING_REACTION = "👀"
 RUN, DISCARD = "▶️ Run", "🗑 Discard"
 RUNNING_HELD, DISCARDED = "Running.", "Discarded."
+TOKEN_WITHHELD = "🔑 That message holds this bot's token. I took it out before the model saw it."
 KEEPS_FAILING = "⚠️ DSH failed every time it was given this message, so I gave up. The model has not seen it."
 
 
@@ -180,17 +181,20 @@ def timed_out(minutes: float) -> str:
     return f"⏱ I stopped this turn at its time limit of {minutes:g} min (the turnTimeoutMinutes setting)."
 
 
+def _kinds_of(background: Background) -> list[str]:
+    numbers = {"subagent": background.subagents, "command": background.jobs, "goal": background.goals}
+    return [count(number, noun) for noun, number in numbers.items() if number]
+
+
 def stopped(turn: bool, background: Background, dropped: int) -> str:
-    ended = [
-        *["the turn"] * turn,
-        *[count(background.subagents, "subagent")] * bool(background.subagents),
-        *[count(background.jobs, "command")] * bool(background.jobs),
-    ]
-    return f"⏹ Stopped{' ' * bool(ended)}{', '.join(ended)}. Dropped {count(dropped, 'waiting message')}."
+    ended = ", ".join(["the turn"] * turn + _kinds_of(background))
+    return f"⏹ Stopped{' ' * bool(ended)}{ended}. Dropped {count(dropped, 'waiting message')}."
 
 
 def background_lost(number: int) -> str:
-    return f"⚠️ The restart also ended work in progress: {count(number, 'subagent or background job')}."
+    return (
+        f"⚠️ The restart also ended work in progress: {count(number, 'task')} (subagents, commands or a goal)."
+    )
 
 
 # Sessions
@@ -286,8 +290,7 @@ def status(
     fields = {
         "Model": model_name(model) if model else "not known",
         "Queue": f"{waiting} waiting",
-        "Background": background.total
-        and f"{count(background.subagents, 'subagent')}, {count(background.jobs, 'command')}",
+        "Background": ", ".join(_kinds_of(background)),
         "Context": used,
         "Sandbox": permission if has_sandbox else f"{permission}; {NO_SANDBOX}",
         "Polling": poll_problem or "healthy",

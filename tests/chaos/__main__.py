@@ -25,7 +25,8 @@ with storm(options.seed, options.chats) as run:
     print(f"files: {len(run.telegram.files)} in, {sum(bool(message.file) for message in sent)} out")
     print(f"kills: {run.kills.total()} {dict(run.kills)}, {run.points_hit.total()} of them at a commit")
     print(
-        f"points around commits: {len(run.points_hit)} of {len(run.points)} hit; not {sorted(run.points - set(run.points_hit))}"
+        f"points around commits: {len(run.points_hit)} of {len(run.points)} hit; "
+        f"not hit: {sorted(run.points - set(run.points_hit))}"
     )
     print(f"faults: {run.faults.total()} {dict(run.faults)}")
     print(f"turns reported as cut off: {sum('cut off' in message.text for message in sent)}")

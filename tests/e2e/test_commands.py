@@ -14,6 +14,7 @@ def test_the_menu_and_the_spellings_of_a_command(bridge, telegram, model):
         wait_until(lambda: telegram.menus.get(USER))
     )
     assert list(telegram.menus) == [USER]
+    wait_until(lambda: bridge.query("SELECT 1 FROM sessions WHERE open"))
     for text in (
         "/status@other_bot",
         "/start",

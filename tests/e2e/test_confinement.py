@@ -193,3 +193,10 @@ def test_models_limits_the_choice_even_for_an_earlier_one(bridge, telegram, mode
     bridge.restart(models=[], model="deepseek-flash")
     telegram.say("two")
     assert model.expect("two").body["model"] == "deepseek-flash"
+
+
+def test_the_bots_token_typed_into_the_chat_does_not_reach_the_model(bridge, telegram, model):
+    bridge.start()
+    telegram.say(f"is {telegram.token} still valid?")
+    telegram.expect("I took it out")
+    assert model.expect("still valid").prompt == "is [the bot's token] still valid?"

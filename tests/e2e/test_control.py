@@ -143,7 +143,7 @@ def test_a_goal_runs_rounds_until_stopped(bridge, telegram, model):
     telegram.expect("tidy up")
     telegram.expect("Round 2")
     telegram.say("/stop")
-    telegram.expect("Stopped")
+    assert "1 goal" in telegram.expect("Stopped").text
     bridge.settle()
     requests = len(model.requests)
     time.sleep(2)
@@ -214,3 +214,9 @@ def test_skills_are_in_the_menu_under_both_spellings(bridge, telegram, model):
     telegram.expect("Did you mean /daily_report?")
     assert "SKILL BODY" in model.expect("/daily-report one").everything
     model.expect("/daily-report two")
+    bridge.settle()
+    bridge.stop()
+    telegram.say("/daily_report three")
+    telegram.say("four")
+    bridge.start()
+    assert model.expect("four").prompts[-2:] == ["/daily-report three", "four"]

@@ -4,6 +4,7 @@ import shutil
 import psutil
 import pytest
 
+from tests.kit.bridge import Bridge
 from tests.kit.model import bash, held, tool
 from tests.kit.server import wait_until
 
@@ -129,6 +130,7 @@ def test_an_idle_session_is_closed_and_reopens_on_demand(bridge, telegram, model
 
 @pytest.mark.skipif(not hasattr(resource, "prlimit"), reason="needs Linux's prlimit")
 def test_when_the_disk_is_full_nothing_is_confirmed_that_is_not_stored(bridge, telegram):
+    bridge.inject({"app.SETTLED_AFTER_SECONDS": 0})
     bridge.start()
     telegram.say("fits")
     telegram.expect("echo: fits")
@@ -142,3 +144,18 @@ def test_when_the_disk_is_full_nothing_is_confirmed_that_is_not_stored(bridge, t
     telegram.expect("Free some disk space")
     bridge.start()
     telegram.expect("echo: does not fit")
+
+
+def test_a_bug_in_handling_one_message_or_answer_costs_neither_the_bridge_nor_the_answer(telegram, model):
+    broken = """
+from dsh_telegram.chat import files_in
+from dsh_telegram.render import markdown
+files_in.safe_name = markdown.render = None
+"""
+    with Bridge(telegram, model) as bridge:
+        bridge.inject(code=broken)
+        bridge.start()
+        telegram.attach(b"x", "file.txt")
+        telegram.say("**next**")
+        telegram.expect("failed inside the bridge")
+        telegram.expect("echo: **next**")

@@ -157,7 +157,8 @@ class Bridge:
 
     def settle(self, seconds=60):
         """Wait until all that was sent has been handled, and all that came of it delivered."""
-        busy = "SELECT 1 FROM inbox WHERE state IN ('new', 'waiting', 'running') UNION SELECT 1 FROM outbox WHERE state = 'pending'"
+        busy = """SELECT 1 FROM inbox WHERE state IN ('new', 'waiting', 'running')
+                  UNION SELECT 1 FROM outbox WHERE state = 'pending'"""
 
         async def unconfirmed():
             return self.telegram.updates

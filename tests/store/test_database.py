@@ -84,3 +84,11 @@ def test_replacements_keep_their_place_in_the_outbox(store):
         else:
             order.append(item.body["n"])
     assert order == ["a1", "a2", "b", "c"]
+
+
+def test_sync_writes_to_the_log_even_when_nothing_has_changed(store, path):
+    log = path.with_suffix(".db-wal")
+    store.sync()
+    size = log.stat().st_size
+    store.sync()
+    assert log.stat().st_size > size

@@ -1,84 +1,63 @@
-"""One chat or topic: a queue of work, and the task that takes it to the session in order."""
+"""One chat or topic, and the task that takes its work to its session in order."""
 
 import asyncio
+import contextlib
+import logging
 import time
-from dataclasses import replace
+from collections.abc import Iterator
 
 from dsh_telegram import wording
-from dsh_telegram.chat import files_in
+from dsh_telegram.chat import files_in, handover
+from dsh_telegram.chat.queue import Queue
 from dsh_telegram.chat.replies import Button, Replies
 from dsh_telegram.chat.services import Services
 from dsh_telegram.chat.session import Session
 from dsh_telegram.chat.timing import wait_for
-from dsh_telegram.chat.work import (
-    MAX_PROMPT_CHARACTERS,
-    MAX_WAITING,
-    STALE_AFTER_SECONDS,
-    SWITCHES,
-    Work,
-    first_batch,
-    prompt_text,
-    seconds_to_hold,
-)
+from dsh_telegram.chat.work import SWITCHES, Work, first_batch, seconds_to_hold
+from dsh_telegram.errors import Fatal
 from dsh_telegram.harness.events import Background
 from dsh_telegram.harness.link import HarnessError, LinkClosed
 from dsh_telegram.store.conversations import Address
-from dsh_telegram.store.inbox import State
+
+log = logging.getLogger(__name__)
 
 IDLE_SECONDS = 900
 OUTAGE_NOTICE_SECONDS = 8
 
 
+def notice_of(error: Exception) -> str:
+    """For a failure that ends one piece of work, and must not end the bridge."""
+    if isinstance(error, HarnessError):
+        return wording.command_failed(str(error))
+    log.error("A message could not be handled.", exc_info=error)
+    return wording.FAILED_INSIDE
+
+
 class Conversation:
     def __init__(self, services: Services, address: Address) -> None:
         self.services, self.address = services, address
-        self._store, self._inbox = services.store, services.store.inbox
+        self._store = services.store
         self._changed = asyncio.Event()
         self._changed_at = time.monotonic()
         self.replies = Replies(services, address)
         self.id = self.replies.conversation_id
-        self.session = Session(services, self.replies, self.wake)
-        self.last_queued: Work | None = None
+        self.queue = Queue(services, self.replies)
+        self.session = Session(services, self.replies, self.queue, self.wake)
         self._fetching: asyncio.Task[None] | None = None
-        self._wants_open = False
         self._opened = asyncio.Event()
-        self._cannot_open = False
+        self._wants_open = self._cannot_open = False
+        self._places_kept = 0
         services.tasks.create_task(self._run())
-
-    def wake(self) -> None:
-        self._changed_at = time.monotonic()
-        self._changed.set()
-
-    def work(self, state: State) -> list[Work]:
-        return [Work.load(entry) for entry in self._inbox.of(self.id, state)]
 
     @property
     def is_working(self) -> bool:
         session = self.session
-        return bool(not session.closing and (session.turn or session.background.total)) or bool(
-            self._inbox.count(self.id, "running")
-        )
+        has_own_work = not session.closing and (session.turn or session.background.total)
+        return bool(has_own_work or self.queue.count("running"))
 
-    @property
-    def waiting_count(self) -> int:
-        return self._inbox.count(self.id, "waiting")
-
-    def enqueue(self, entry_id: int, work: Work) -> None:
-        """Turn an inbox entry into waiting work. Call it in a transaction."""
-        waiting = self.waiting_count
-        if waiting + self._inbox.count(self.id, "held") >= MAX_WAITING and work.kind not in SWITCHES:
-            self._inbox.move([entry_id], "done")
-            return self.replies.say(wording.queue_full(MAX_WAITING), work.message_id)
-        if work.kind in SWITCHES:
-            self._stop_live_work()
-        joins_another = self.last_queued and work.follows(self.last_queued)
-        must_wait = waiting or self.session.turn or self._inbox.count(self.id, "running")
-        if not joins_another and (waiting if work.kind in SWITCHES else must_wait):
-            work = replace(work, waited=True)
-            self.replies.react(work.message_id, wording.WAITING_REACTION)
-        self._inbox.enqueue(entry_id, self.id, work.dump())
-        self.last_queued = work
-        return self.try_again()
+    def wake(self) -> None:
+        self._changed_at = time.monotonic()
+        self._changed.set()
 
     def try_again(self) -> None:
         self._cannot_open = False
@@ -95,32 +74,43 @@ class Conversation:
             self.warm_up()
             await self._opened.wait()
 
+    def enqueue(self, entry_id: int, work: Work) -> None:
+        """Call it in a transaction."""
+        is_switch = work.kind in SWITCHES
+        if is_switch and self.is_working:
+            self._stop_live_work()
+        self.queue.add(
+            entry_id, work, is_busy=not is_switch and bool(self.session.turn or self.queue.count("running"))
+        )
+        self.try_again()
+
+    @contextlib.contextmanager
+    def keeping_place(self) -> Iterator[None]:
+        """Let nothing later start while it is being decided whether an entry is work."""
+        self._places_kept += 1
+        try:
+            yield
+        finally:
+            self._places_kept -= 1
+            self.wake()
+
     def stop(self) -> tuple[bool, Background, int] | None:
         """End everything. Returns whether a turn ran, what ran beside it, and how many messages waited."""
-        dropped = [work for work in self.work("waiting") + self.work("held") if work.kind not in SWITCHES]
-        if not (self.is_working or dropped):
-            return None
-        had_turn = bool(self.session.turn or self._inbox.count(self.id, "running"))
-        background = self.session.background
-        self._inbox.move([work.id for work in dropped], "done")
-        self._clear_reactions(dropped)
+        dropped = self.queue.drop_waiting()
+        had_turn = bool(self.session.turn or self.queue.count("running"))
+        stopped = (had_turn, self.session.background, dropped) if self.is_working or dropped else None
         if self._fetching:
             self._fetching.cancel()
+        if self.session.is_open:
+            self.warm_up()
         self._stop_live_work()
-        self.warm_up()
-        return had_turn, background, len(dropped)
+        return stopped
 
     def _stop_live_work(self) -> None:
-        if running := self.work("running"):
-            self._inbox.move([work.id for work in running], "done")
+        if self.queue.move(self.queue.of("running"), "done"):
             self.session.role.on_outcome("aborted")
-        if running or self.is_working:
-            self.session.stop()
-
-    def _clear_reactions(self, batch: list[Work]) -> None:
-        for work in batch:
-            if work.waited:
-                self.replies.react(work.message_id, None)
+        # Even if nothing seems to run: a subagent that has just finished is about to wake a turn.
+        self.session.stop()
 
     async def _run(self) -> None:
         while True:
@@ -137,20 +127,21 @@ class Conversation:
         session = self.session
         if session.closing:
             return None
-        queue = self.work("waiting")
-        if self._set_aside_old(queue):
+        waiting = self.queue.of("waiting")
+        if self._skip_expired(waiting) or self.queue.hold_stale(waiting):
             return 0
+        waiting = [] if self._places_kept else waiting
         record = self._store.sessions.current(self.id)
         needs_recovery = bool(record and record.open and not session.is_open)
-        if queue and queue[0].kind in SWITCHES and not needs_recovery:
-            return await self._switch(queue[0])
+        if waiting and waiting[0].kind in SWITCHES and not needs_recovery:
+            return await self._switch(waiting[0])
         if not session.is_open:
-            if self._cannot_open or not (queue or needs_recovery or self._wants_open):
+            if self._cannot_open or not (waiting or needs_recovery or self._wants_open):
                 return None
-            await self._open(is_awaited=bool(queue or self._inbox.count(self.id, "running")))
+            await self._open(is_awaited=bool(waiting or self.queue.count("running")))
             return 0
-        if queue:
-            return await self._advance(queue)
+        if waiting:
+            return await self._advance(waiting)
         if self.is_working:
             return None
         session.end_activity()
@@ -159,13 +150,20 @@ class Conversation:
         await session.close()
         return 0
 
+    def _skip_expired(self, waiting: list[Work]) -> bool:
+        if expired := [work for work in waiting if work.has_expired]:
+            with self._store.transaction():
+                self.queue.move(expired, "done")
+                self.session.role.on_outcome("missed")
+        return bool(expired)
+
     async def _open(self, is_awaited: bool) -> None:
         harness = self.services.harness
         if is_awaited and not self.address.job_id:
             self.replies.typing()
         while not harness.ready.is_set():
             await wait_for(harness.ready, OUTAGE_NOTICE_SECONDS)
-            if harness.failure and (is_awaited or self.waiting_count):
+            if harness.failure and (is_awaited or self.queue.count("waiting")):
                 self.replies.say(wording.runtime_down(harness.failure))
                 await harness.ready.wait()
         try:
@@ -181,30 +179,27 @@ class Conversation:
     def _give_up_opening(self, reason: str) -> None:
         self._cannot_open = True
         self.services.health.report(f"A session cannot be opened: {reason}")
-        queue, running = self.work("waiting"), self.work("running")
-        switch = next((work for work in queue if work.kind in SWITCHES), None)
-        with self._store.transaction():
-            if switch:
-                self._record_switch(switch)  # the user has already chosen, so it need not wait its turn
-            elif queue or running:
-                buttons = [[Button(wording.NEW, "new"), Button(wording.TRY_AGAIN, "retry")]]
-                self.replies.card(wording.cannot_open(reason), buttons)
+        waiting = self.queue.of("waiting")
+        if switch := next((work for work in waiting if work.kind in SWITCHES), None):
+            self._record_switch(switch)  # the user has already chosen, so it need not wait its turn
+        elif waiting or self.queue.count("running"):
+            buttons = [Button(wording.NEW, "new"), Button(wording.TRY_AGAIN, "retry")]
+            self.replies.card(wording.cannot_open(reason), [buttons])
 
     async def _switch(self, work: Work) -> float | None:
-        if self._inbox.count(self.id, "running") and self.session.is_open:
-            return None
-        if self.session.is_open:
-            await self.session.close()
-        else:
+        if not self.session.is_open:
             self._record_switch(work)
+        elif self.queue.count("running"):
+            return None
+        else:
+            await self.session.close()
         return 0
 
     def _record_switch(self, work: Work) -> None:
         with self._store.transaction():
-            for orphan in self.work("running"):
-                self._inbox.move([orphan.id], "done")
-                self.replies.say(wording.INTERRUPTED, orphan.message_id)
-            self._inbox.move([work.id], "done")
+            for orphan in self.queue.of("running"):
+                self.queue.finish([orphan], wording.INTERRUPTED)
+            self.queue.move([work], "done")
             if work.kind == "resume":
                 self._store.sessions.select(self.id, work.session_id)
             else:
@@ -213,119 +208,50 @@ class Conversation:
                 self.session.choose_model(None)
             notices = {"new": wording.NEW_SESSION, "reset": wording.RESET_SESSION}
             self.replies.say(notices.get(work.kind) or wording.resumed(work.text))
-        self._clear_reactions([work])
+        self.queue.clear_reactions([work])
         self._cannot_open = False
         self.warm_up()
 
-    async def _advance(self, queue: list[Work]) -> float | None:
-        running = self.work("running")
-        steer = (
-            next((work for work in queue if work.kind == "steer"), None)
-            if running or self.session.turn
-            else None
-        )
-        batch = [steer] if steer else first_batch(queue)
+    async def _advance(self, waiting: list[Work]) -> float | None:
+        running = self.queue.of("running")
+        steers = [work for work in waiting if work.kind == "steer" and (running or self.session.turn)]
+        batch = steers[:1] or first_batch(waiting)
         head = batch[0]
-        if head.kind == "command":
-            await self._run_command(head)
-            return 0
         # Forwards arrive just after their comment, which is not held back for them.
-        joins_turn = bool(steer or (running and head.forwarded and head.follows(running[-1])))
-        if running and not joins_turn:
+        joins_turn = bool(steers or (running and head.forwarded and head.follows(running[-1])))
+        if running and not joins_turn and head.kind != "command":
             return None
+        try:
+            return await self._work_on(batch, joins_turn, may_grow=batch[-1] is waiting[-1])
+        except (LinkClosed, Fatal):
+            raise
+        except Exception as error:
+            if self.queue.finish(batch, notice_of(error)):
+                self.session.role.on_outcome("error")
+            return 0
+
+    async def _work_on(self, batch: list[Work], joins_turn: bool, may_grow: bool) -> float:
+        """Take the batch one stage further. Whatever it waits for, the queue may change meanwhile."""
+        if batch[0].kind == "command":
+            await handover.command(self.services, self.queue, self.session, batch[0])
+            return 0
         self.session.show_activity()
         if any(work.attachment for work in batch):
-            self._fetching = self.services.tasks.create_task(
-                files_in.fetch(self.services, self.replies, batch)
-            )
-            await asyncio.wait([self._fetching])
-            return 0
-        if batch[-1] is queue[-1] and (seconds := seconds_to_hold(batch[-1], time.time())):
+            await self._fetch(batch)
+        elif may_grow and (seconds := seconds_to_hold(batch[-1], time.time())):
             return seconds
-        if any(work.image and not work.image_checked for work in batch):
+        elif any(work.image and not work.image_checked for work in batch):
             await files_in.check_model_sees(self.services, self.replies, self.session.model, batch)
-            return 0
-        await self._hand_over(batch, joins_turn)
+        else:
+            await handover.prompt(self.services, self.replies, self.queue, self.session, batch, joins_turn)
         return 0
 
-    def _set_aside_old(self, queue: list[Work]) -> bool:
-        expired = [work for work in queue if work.has_expired]
-        # Time spent behind a long turn does not count: the user saw the message waiting.
-        stale = [
-            work
-            for work in queue
-            if work.sent_at
-            and not work.confirmed
-            and work.kind not in SWITCHES
-            and max(work.received_at, self.services.started_at) - work.sent_at > STALE_AFTER_SECONDS
-        ]
-        if expired or stale:
-            with self._store.transaction():
-                self._inbox.move([work.id for work in expired], "done")
-                for _ in expired:
-                    self.session.role.on_outcome("missed")
-                if ids := [work.id for work in stale]:
-                    self._inbox.move(ids, "held")
-                    texts = [work.text or (work.attachment or {}).get("name", "") for work in stale]
-                    buttons = [
-                        [Button(wording.RUN, "run_held", ids), Button(wording.DISCARD, "discard_held", ids)]
-                    ]
-                    self.replies.card(wording.stale_prompts(texts), buttons)
-        return bool(expired or stale)
-
-    async def _hand_over(self, batch: list[Work], steer: bool) -> None:
-        head, ids = batch[0], [work.id for work in batch]
-        text = prompt_text(batch)
-        self._clear_reactions(batch)
-        if all(work.failed for work in batch):
-            self._inbox.move(ids, "done")
-            return None
-        if len(text) > MAX_PROMPT_CHARACTERS:
-            return self._finish(batch, wording.prompt_too_long(MAX_PROMPT_CHARACTERS))
-        spool = self.services.spool
-        images = [
-            {"path": str(spool.path(work.image)), "mediaType": work.image_type}
-            for work in batch
-            if work.image
-        ]
-        self._inbox.move(ids, "running", run_id=head.id)
+    async def _fetch(self, batch: list[Work]) -> None:
+        """In a task of its own, which /stop can cancel."""
+        self._fetching = task = asyncio.create_task(files_in.fetch(self.services, self.replies, batch))
         try:
-            for reason in await self.session.call(
-                "prompt", id=head.id, text=text, images=images, steer=steer
-            ):
-                self.replies.say(wording.image_refused(reason), head.message_id)
-        except LinkClosed:
-            raise
-        except HarnessError as error:
-            self._finish(batch, wording.command_failed(str(error)))
-        return None
-
-    async def _run_command(self, work: Work) -> None:
-        """One of DSH's own. Like a prompt, it is marked first and so never runs twice."""
-        self._inbox.move([work.id], "running")
-        self._clear_reactions([work])
-        compacts = work.text == "/compact"
-        try:
-            if compacts:
-                self.session.show_activity()
-            before = await self.session.call("contextTokens") if compacts else 0
-            result = await self.session.call("command", line=work.text)
-            after = await self.session.call("contextTokens") if compacts else 0
-        except LinkClosed:
-            raise
-        except HarnessError as error:
-            return self._finish([work], wording.command_failed(str(error)))
-        if result is None:
-            return self._finish([work], wording.command_missing(work.text))
-        if result["kind"] == "error":
-            return self._finish([work], wording.command_failed(result["text"]))
-        return self._finish(
-            [work], wording.compacted(before, after) if after < before else result.get("text", wording.DONE)
-        )
-
-    def _finish(self, batch: list[Work], notice: str) -> None:
-        with self._store.transaction():
-            # Unless /stop got there first.
-            if self._inbox.move([work.id for work in batch], "done"):
-                self.replies.say(notice, batch[0].message_id)
-                self.session.role.on_outcome("error")
+            await asyncio.wait([task])
+        finally:
+            task.cancel()
+        if not task.cancelled():
+            task.result()

@@ -20,6 +20,8 @@ LIVE_CARD = "live"
 _MOMENT_SECONDS = 0.7
 # An answer that is whole this soon after its first word needs no live message.
 _FIRST_WORDS_SECONDS = 0.02
+# Too short to see. Typing sent just ahead of an instant answer could arrive after it, and linger.
+_BEFORE_TYPING_SECONDS = 0.04
 _TYPING_SECONDS = 4.5
 # Between updates, at the least. The budget's pace takes over after the first few.
 _GAP_SECONDS = {"message": 0.75, "edit": 0.75, "draft": 0.27}
@@ -77,6 +79,7 @@ class Live:
         return "edit" if self._message_id else "message"
 
     async def _keep_typing(self) -> None:
+        await asyncio.sleep(_BEFORE_TYPING_SECONDS)
         while True:
             if not self._waiting_for_user and not (self._kind == "draft" and self._shown):
                 self._replies.typing()

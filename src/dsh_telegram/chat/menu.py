@@ -24,7 +24,7 @@ class Menu:
         self._skills: dict[str, Skill] = {}
         self._is_stale = asyncio.Event()
         self._published: dict[str, str] = {}
-        services.on_workspace_touched = self._is_stale.set
+        services.on_skills_may_differ = self._is_stale.set
 
     def skill(self, command: str) -> Skill | None:
         # Telegram's commands cannot hold a hyphen, and DSH's skills no underscore.

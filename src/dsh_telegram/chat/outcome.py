@@ -3,6 +3,7 @@
 import time
 
 from dsh_telegram import wording
+from dsh_telegram.chat.queue import Queue
 from dsh_telegram.chat.replies import Button, Replies
 from dsh_telegram.chat.services import Role, Services
 from dsh_telegram.chat.turn import Turn
@@ -15,13 +16,18 @@ _CAN_CONTINUE = ("interrupted", "max-tokens", "timeout")
 
 
 async def deliver(
-    services: Services, replies: Replies, role: Role, session_id: str, turn: Turn, end: TurnEnded
+    services: Services,
+    replies: Replies,
+    queue: Queue,
+    role: Role,
+    session_id: str,
+    turn: Turn,
+    end: TurnEnded,
 ) -> None:
     """The answer, the cursor and the end of its prompts are stored in one step, or not at all."""
     store = services.store
     source = turn.answer_source()
-    running = store.inbox.of(replies.conversation_id, "running")
-    prompts = [Work.load(entry) for entry in running if entry.run_id in turn.prompt_ids]
+    prompts = [work for work in queue.of("running") if work.run_id in turn.prompt_ids]
     prompt = prompts[0] if prompts else Work("prompt")
     lateness = time.time() - prompt.due_at if prompt.due_at else 0
     heading = wording.job_heading(role.label, lateness) if role.label else None
@@ -29,16 +35,12 @@ async def deliver(
     ending = _ending(services, turn, end, said=bool(answer), asked=bool(prompts))
     if end.failure:
         services.health.report(f"A turn failed: {end.failure.code} {end.failure.status or ''}".strip())
-    with store.transaction():
+    with store.transaction(synced=False):
         store.sessions.advance(session_id, end.cursor)
-        store.inbox.move([work.id for work in prompts], "done")
+        queue.move(prompts, "done")
         if answer:
             # Where other messages lie between, say which one this answers.
-            needs_pointer = (
-                prompt.waited
-                or replies.address.chat_id < 0
-                or store.inbox.count(replies.conversation_id, "waiting")
-            )
+            needs_pointer = prompt.waited or replies.address.chat_id < 0 or queue.count("waiting")
             card = store.cards.add(replies.conversation_id, RESULT_CARD, source) if role.unattended else None
             replies.post(answer, prompt.message_id if needs_pointer else None, card.id if card else None)
         if ending and end.kind in _CAN_CONTINUE:
@@ -60,7 +62,7 @@ def _ending(services: Services, turn: Turn, end: TurnEnded, said: bool, asked: b
             return wording.OUTPUT_LIMIT
         case "timeout":
             return wording.timed_out(services.settings.turn_timeout_minutes)
-        # /stop finishes the prompt and says so itself. This is a stop from elsewhere, such as DSH's own interface.
+        # /stop ends the prompt and says so itself. This stop came from elsewhere, such as DSH's interface.
         case "aborted" if asked:
             return wording.STOPPED_HERE
         case "blocked" if asked:

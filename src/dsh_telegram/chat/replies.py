@@ -1,6 +1,7 @@
 """How a conversation speaks: messages, cards with buttons, and files, all through the outbox."""
 
 import asyncio
+import logging
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from itertools import islice
@@ -16,6 +17,8 @@ from dsh_telegram.render.split import MAX_UNITS, split
 from dsh_telegram.render.text import Text, as_text, italic, mend_surrogates, paragraphs
 from dsh_telegram.store.cards import Card
 from dsh_telegram.store.conversations import Address
+
+log = logging.getLogger(__name__)
 
 MAX_MESSAGES = 6
 # Longer Markdown cannot fit, so only its start is rendered.
@@ -41,7 +44,12 @@ def parts_of(text: Text | str) -> list[Text]:
 def render_markdown(markdown: str) -> Text:
     from dsh_telegram.render.markdown import render  # kept off the path to the first poll
 
-    return render(markdown)
+    try:
+        return render(markdown)
+    except Exception:
+        # The answer would come back from DSH's log at every start, and fail again.
+        log.exception("Could not render some Markdown, so it goes as plain text.")
+        return as_text(markdown)
 
 
 class Replies:

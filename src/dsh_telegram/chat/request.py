@@ -1,16 +1,22 @@
 """A command or button press, as its handler sees it."""
 
+import asyncio
 import contextlib
 from collections.abc import Awaitable, Callable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
+from dsh_telegram import wording
 from dsh_telegram.chat.conversation import Conversation
 from dsh_telegram.chat.replies import Buttons, Replies
+from dsh_telegram.chat.timing import wait_for
 from dsh_telegram.chat.work import Work
+from dsh_telegram.harness.link import HarnessError, LinkClosed
 from dsh_telegram.render.text import Text
 from dsh_telegram.store.cards import Card
 from dsh_telegram.telegram.updates import Message
+
+_PATIENCE_SECONDS = 20
 
 
 @dataclass
@@ -37,6 +43,21 @@ class Request:
         message_id, text = (self.message.id, self.message.text) if self.message else (None, "")
         self.conversation.services.store.inbox.assign(self.entry_id, self.conversation.id, message_id, text)
 
+    async def runtime_ready(self) -> None:
+        """Wait for DSH if it is only starting."""
+        harness = self.conversation.services.harness
+        if not harness.failure:
+            await wait_for(harness.ready, _PATIENCE_SECONDS)
+        if not harness.ready.is_set():
+            raise HarnessError(harness.failure) if harness.failure else LinkClosed()
+
+    async def session_open(self) -> None:
+        await self.runtime_ready()
+        try:
+            await asyncio.wait_for(self.conversation.opened(), _PATIENCE_SECONDS)
+        except TimeoutError:
+            raise HarnessError(wording.SESSION_NOT_OPEN) from None
+
     def reply(self, text: Text | str) -> None:
         with self.settling() as replies:
             replies.say(text)
@@ -59,7 +80,7 @@ class Request:
         """Queue work in this request's place. With an outcome, the pressed card is closed too."""
         if message := self.message:
             work = replace(work, message_id=message.id, sender_id=message.sender_id, sent_at=message.sent_at)
-        with self.conversation.services.store.transaction():
+        with self.conversation.services.store.transaction(synced=False):
             self._assign()
             if outcome:
                 self.close_card(outcome)

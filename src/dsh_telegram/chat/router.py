@@ -1,14 +1,13 @@
 """Takes each stored update to its conversation: as a prompt, a command, a button press or an edit."""
 
-import logging
 import re
 from dataclasses import asdict
 
 from dsh_telegram import wording
 from dsh_telegram.chat import briefing
 from dsh_telegram.chat.asks import ASK_CARD
-from dsh_telegram.chat.commands import ACTIONS, runtime_ready, stop
-from dsh_telegram.chat.conversation import Conversation
+from dsh_telegram.chat.commands import ACTIONS
+from dsh_telegram.chat.conversation import Conversation, notice_of
 from dsh_telegram.chat.live import LIVE_CARD
 from dsh_telegram.chat.menu import Menu
 from dsh_telegram.chat.outcome import RESULT_CARD
@@ -17,14 +16,11 @@ from dsh_telegram.chat.request import Handler, Request
 from dsh_telegram.chat.services import Services
 from dsh_telegram.chat.work import Work
 from dsh_telegram.errors import Fatal
-from dsh_telegram.harness.link import HarnessError
 from dsh_telegram.render.text import utf16_length
 from dsh_telegram.store.conversations import Address
 from dsh_telegram.store.inbox import Entry
 from dsh_telegram.telegram import updates
 from dsh_telegram.telegram.updates import Message
-
-log = logging.getLogger(__name__)
 
 _WARM_CHATS = 3
 
@@ -58,7 +54,9 @@ class Router:
             if self._access.allows_chat(address.chat_id):
                 conversation = self.conversation(address)
                 revoked = [
-                    w.id for w in conversation.work("waiting") if w.sender_id not in (0, *self._access.users)
+                    w.id
+                    for w in conversation.queue.of("waiting")
+                    if w.sender_id not in (0, *self._access.users)
                 ]
                 self._store.inbox.move(revoked, "done")
         for user in self._access.users[:_WARM_CHATS]:
@@ -91,14 +89,7 @@ class Router:
         except Fatal:
             raise
         except Exception as error:
-            if not isinstance(error, HarnessError):
-                log.exception("Could not handle an update.")
-                self._services.health.report(f"An update could not be handled ({type(error).__name__}).")
-            notice = (
-                wording.command_failed(str(error))
-                if isinstance(error, HarnessError)
-                else wording.FAILED_INSIDE
-            )
+            notice = notice_of(error)
             with self._store.transaction():
                 self._store.inbox.move([entry.id], "done")
                 if request:
@@ -132,7 +123,7 @@ class Router:
             case updates.DraftStopped():
                 found = self._conversations.get(Address(chat_id, update.thread_id))
                 if found and found.session.live and found.session.live.draft_id == update.draft_id:
-                    return Request(found, entry.id), stop
+                    return Request(found, entry.id), ACTIONS["stop"]
             case Message(is_service=False):
                 request = Request(self.conversation(Address(chat_id, update.thread_id)), entry.id, update)
                 if handler := self._handler_of(request, update):
@@ -147,7 +138,7 @@ class Router:
                 return None
             request.argument = command.argument
             return self.menu.commands.get(command.name, self._skill)
-        previous = request.conversation.last_queued
+        previous = request.conversation.queue.last_added
         work = self._work_of(message, message.text)
         # In a group, only the first part of an album or paste names the bot.
         return self._prompt if self._is_for_us(message) or (previous and work.follows(previous)) else None
@@ -199,13 +190,15 @@ class Router:
         message = request.message
         assert message and message.command
         name = message.command.name
+        if name == "jobs":
+            request.reply(wording.SCHEDULES_OFF)
+            return
         if not self.menu.skill(name):
-            await runtime_ready(request)
-            await self.menu.refresh()
+            with request.conversation.keeping_place():
+                await request.session_open()
+                await self.menu.refresh()
         if skill := self.menu.skill(name):
             request.enqueue(self._work_of(message, f"/{skill.name} {request.argument}".strip()))
-        elif name == "jobs":
-            request.reply(wording.SCHEDULES_OFF)
         elif message.command.bot or self._is_for_us(message):
             request.reply(wording.unknown_command(name, self.menu.nearest(name)))
         else:

@@ -59,6 +59,8 @@ class Services:
     started_at: float = field(default_factory=time.time)
     tools: dict[str, AgentTool] = field(default_factory=dict)
     job_role: Callable[[str], Role] = lambda job_id: Role("read-only", job_id)
-    # Called after a turn that used tools, which may have added a skill.
-    on_workspace_touched: Callable[[], None] = lambda: None
+    # Tools may have added a skill; and with presets, skills are known only through an open session.
+    on_skills_may_differ: Callable[[], None] = lambda: None
+    # DSH has one thread. Opened all at once, many sessions would all be ready last.
+    opening: asyncio.Semaphore = field(default_factory=lambda: asyncio.Semaphore(2))
     chats_without_drafts: set[int] = field(default_factory=set)

@@ -11,26 +11,26 @@ from dsh_telegram import wording
 from dsh_telegram.chat import briefing, files_out, outcome
 from dsh_telegram.chat.asks import Asks
 from dsh_telegram.chat.live import Live
+from dsh_telegram.chat.queue import Queue
 from dsh_telegram.chat.replies import Replies
 from dsh_telegram.chat.services import Role, Services
 from dsh_telegram.chat.timing import Deadline
 from dsh_telegram.chat.turn import Turn
-from dsh_telegram.chat.work import Work
 from dsh_telegram.harness import events
 from dsh_telegram.harness.link import HarnessError, LinkClosed
 from dsh_telegram.harness.models import Model
 from dsh_telegram.render.text import mend_surrogates
 from dsh_telegram.store.conversations import SessionRecord
-from dsh_telegram.store.inbox import Entry
 
 # The runtime of a bridge that was just killed takes a moment to let go of its sessions.
 _HANDOVER_SECONDS = 6
-_MAX_TRIES = 5
 
 
 class Session:
-    def __init__(self, services: Services, replies: Replies, on_change: Callable[[], None]) -> None:
-        self._services, self._replies, self._on_change = services, replies, on_change
+    def __init__(
+        self, services: Services, replies: Replies, queue: Queue, on_change: Callable[[], None]
+    ) -> None:
+        self._services, self._replies, self._queue, self._on_change = services, replies, queue, on_change
         self._store, self._harness = services.store, services.harness
         self._conversation_id = replies.conversation_id
         self._events: asyncio.Queue[tuple[str, events.Event]] = asyncio.Queue()
@@ -82,13 +82,14 @@ class Session:
         with self._store.transaction():
             sessions.opened(record.id, opened["cursor"])
             # DSH logs a prompt before the model sees it, so one that no turn has claimed has not run.
-            self._requeue(self._store.inbox.of(self._conversation_id, "running"))
+            self._queue.put_back(self._queue.of("running"))
             if record.background:
                 self._replies.say(wording.background_lost(record.background))
         self.is_open = record.id in self._harness.listeners
         if Path(opened["cwd"]) != settings.cwd:
             await self.close()
             raise HarnessError(wording.other_workspace(opened["cwd"], str(settings.cwd)))
+        self._services.on_skills_may_differ()
 
     async def _open_when_free(self, record: SessionRecord) -> Any:
         settings, unattended = self._services.settings, self.role.unattended
@@ -96,37 +97,24 @@ class Session:
         give_up_at = time.monotonic() + _HANDOVER_SECONDS
         while True:
             try:
-                return await self.call(
-                    "open",
-                    exists=bool(record.created),
-                    cursor=record.cursor,
-                    cwd=str(settings.cwd),
-                    agentPreset=settings.agent_preset,
-                    timeZone=settings.zone.key,
-                    instructions=briefing.instructions(unattended),
-                    tools=[
-                        {"name": t.name, "description": t.description, "parameters": t.parameters}
-                        for t in tools
-                    ],
-                )
+                async with self._services.opening:
+                    return await self.call(
+                        "open",
+                        exists=bool(record.created),
+                        cursor=record.cursor,
+                        cwd=str(settings.cwd),
+                        agentPreset=settings.agent_preset,
+                        timeZone=settings.zone.key,
+                        instructions=briefing.instructions(unattended),
+                        tools=[
+                            {"name": t.name, "description": t.description, "parameters": t.parameters}
+                            for t in tools
+                        ],
+                    )
             except HarnessError as error:
                 if "already owned" not in str(error) or time.monotonic() > give_up_at:
                     raise
                 await asyncio.sleep(0.1)
-
-    def _requeue(self, entries: list[Entry]) -> None:
-        for work in map(Work.load, entries):
-            if work.kind == "command" or work.tries + 1 >= _MAX_TRIES:
-                notice = (
-                    wording.command_interrupted(work.text)
-                    if work.kind == "command"
-                    else wording.KEEPS_FAILING
-                )
-                self._store.inbox.move([work.id], "done")
-                self._replies.say(notice, work.message_id)
-            else:
-                self._store.inbox.amend(work.id, tries=work.tries + 1)
-                self._store.inbox.move([work.id], "waiting")
 
     def stop(self) -> None:
         """Begin to end the turn, its subagents and its jobs. What was said so far is still delivered."""
@@ -208,14 +196,7 @@ class Session:
                 self._store.sessions.set_background(session_id, event.total)
                 self._on_change()
             case events.PromptReturned():
-                with self._store.transaction():
-                    self._requeue(
-                        [
-                            e
-                            for e in self._store.inbox.of(self._conversation_id, "running")
-                            if e.run_id == event.id
-                        ]
-                    )
+                self._queue.put_back(work for work in self._queue.of("running") if work.run_id == event.id)
                 self._on_change()
             case events.Lost():
                 self._cut_off = self.turn or self._cut_off
@@ -234,12 +215,12 @@ class Session:
             end = replace(end, kind="timeout")
         if end.kind == "interrupted" and self._cut_off:
             turn.recall(self._cut_off)
-        await outcome.deliver(self._services, self._replies, self.role, session_id, turn, end)
+        await outcome.deliver(self._services, self._replies, self._queue, self.role, session_id, turn, end)
         self.turn = None
         self.end_activity()
         self._on_change()
         if turn.used_tools:
-            self._services.on_workspace_touched()
+            self._services.on_skills_may_differ()
 
     def _on_waiting(self, waiting: bool) -> None:
         if waiting:

@@ -6,10 +6,6 @@ from typing import Any, Literal
 
 from dsh_telegram.store.inbox import Entry
 
-MAX_WAITING = 200
-MAX_PROMPT_CHARACTERS = 200_000
-STALE_AFTER_SECONDS = 3600
-
 # A client cuts a long paste into parts with no marker. All but the last are at least this long.
 _PASTE_PART_UNITS = 1990
 _TELEGRAM_UNITS = 4096
@@ -49,13 +45,14 @@ class Work:
     # Not stored in the payload: they are the inbox entry's.
     id: int = 0
     received_at: float = 0
+    run_id: int | None = None
 
     def dump(self) -> dict[str, Any]:
         return {f.name: getattr(self, f.name) for f in fields(self) if getattr(self, f.name) != f.default}
 
     @classmethod
     def load(cls, entry: Entry) -> "Work":
-        return cls(**entry.payload, id=entry.id, received_at=entry.received_at)
+        return cls(**entry.payload, id=entry.id, received_at=entry.received_at, run_id=entry.run_id)
 
     @property
     def has_expired(self) -> bool:

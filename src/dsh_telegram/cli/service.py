@@ -84,7 +84,8 @@ def _manager() -> Manager:
         [[*systemctl, "daemon-reload"], [*systemctl, "enable", "--now", unit]],
         [*systemctl, "disable", "--now", unit],
         [*systemctl, "status", "--no-pager", unit],
-        f"Read its log with `journalctl --user -u {APP_NAME}`. To keep it up when you log out: `loginctl enable-linger`.",
+        f"Read its log with `journalctl --user -u {APP_NAME}`. "
+        "To keep it running when you log out, run `loginctl enable-linger`.",
     )
 
 

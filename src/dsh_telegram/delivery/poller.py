@@ -18,6 +18,8 @@ log = logging.getLogger(__name__)
 POLL_SECONDS = 25
 POLL_GRACE_SECONDS = 10
 BATCH_SIZE = 100
+# A prompt reaches DSH first. Only the next poll, which confirms it, has to wait for the disk.
+_HEAD_START_SECONDS = 0.002
 
 
 def explain(error: errors.TelegramError) -> str:
@@ -74,7 +76,9 @@ class Poller:
             timeout = 0 if len(updates) == BATCH_SIZE else POLL_SECONDS
             if timeout:
                 on_stored()
-                await asyncio.sleep(0)
+            if updates:
+                await asyncio.sleep(_HEAD_START_SECONDS)
+                self._store.sync()
 
     async def persist(
         self, method: str, params: dict[str, Any], on_failure: Callable[[], None] | None = None
@@ -96,7 +100,7 @@ class Poller:
     def _keep(self, updates: list[dict[str, Any]]) -> None:
         if not updates:
             return
-        with self._store.transaction():
+        with self._store.transaction(synced=False):
             for update in updates:
                 if move := self._access.announced_move(update):
                     self._sender.move_chat(*move)

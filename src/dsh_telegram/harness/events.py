@@ -79,10 +79,11 @@ class Titled:
 class Background:
     subagents: int = 0
     jobs: int = 0
+    goals: int = 0
 
     @property
     def total(self) -> int:
-        return self.subagents + self.jobs
+        return self.subagents + self.jobs + self.goals
 
 
 @dataclass(frozen=True, slots=True)
@@ -142,7 +143,7 @@ def parse(event: dict[str, Any]) -> Event:
         case "session/title":
             return Titled(event["title"])
         case "background":
-            return Background(event["subagents"], event["jobs"])
+            return Background(event["subagents"], event["jobs"], event["goals"])
         case "turn/end":
             reason = event["reason"]
             # A turn that is cancelled because its host shuts down was not stopped by anybody.

@@ -17,7 +17,7 @@ _REPORTING_ROWS = [
     "otel",
     "command-feedback",
 ]
-# They serve DSH's own interfaces. Titles come from the first prompt's words, which costs no model call.
+# Most serve only DSH's own interfaces.
 _UNUSED_ROWS = [
     "plugin-manager",
     "hmr",
@@ -28,7 +28,9 @@ _UNUSED_ROWS = [
     "settings",
     "deepseek-account",
     "llm-deepseek-account",
-    "session-title-llm",
+    "session-projection-cache",
+    "session-title-llm",  # titles come from the first prompt's words, which costs no model call
+    "session-checkpoint-policy",  # the plugin has its own, with one flush fewer in each step
 ]
 _USER_PATCH = (
     "# Your own changes to this DSH profile, such as other model providers. The bridge never edits it.\n[]\n"

@@ -82,7 +82,9 @@ class Scheduler:
 
     def is_running(self, job: Job) -> bool:
         conversation = self._conversation(job.address)
-        return conversation.is_working or any(not work.has_expired for work in conversation.work("waiting"))
+        return conversation.is_working or any(
+            not work.has_expired for work in conversation.queue.of("waiting")
+        )
 
     def add(self, job: Job) -> None:
         self._store.jobs.define(job.id, asdict(job), "active", self.now())

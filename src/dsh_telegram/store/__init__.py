@@ -20,6 +20,7 @@ class Store:
     def __init__(self, path: Path) -> None:
         database = Database(path)
         self.transaction = database.transaction
+        self.sync = database.sync
         self.close = database.close
         self.inbox = Inbox(database)
         self.outbox = Outbox(database)

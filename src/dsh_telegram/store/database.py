@@ -54,11 +54,16 @@ class Database:
         return self.run(sql, *values).lastrowid or 0
 
     @contextlib.contextmanager
-    def transaction(self) -> Iterator[None]:
-        """All or nothing, and on disk when the outermost block ends. Never await inside one."""
+    def transaction(self, *, synced: bool = True) -> Iterator[None]:
+        """All or nothing, and on disk when the outermost block ends. Never await inside one.
+
+        One that is not `synced` survives a crash, but a power cut only once a later one is synced. That
+        suits a step which can be done again, and which a synced one follows before anything leaves us.
+        """
         if self._connection.in_transaction:
             yield
             return
+        self.rows(f"PRAGMA synchronous = {'FULL' if synced else 'NORMAL'}")
         self.rows("BEGIN IMMEDIATE")
         try:
             yield
@@ -67,6 +72,12 @@ class Database:
             with contextlib.suppress(sqlite3.Error):
                 self._connection.rollback()
             raise
+
+    def sync(self) -> None:
+        """Make every earlier transaction proof against a power cut."""
+        with self.transaction():
+            # It changes nothing, but always writes a page, and so makes the commit sync the log.
+            self.rows(f"PRAGMA user_version = {len(MIGRATIONS)}")
 
     def _commit(self) -> None:
         self.rows("COMMIT")

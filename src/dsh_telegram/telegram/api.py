@@ -42,6 +42,9 @@ class Api:
     async def __aexit__(self, *_: object) -> None:
         await self._http.close()
 
+    def without_token(self, text: str) -> str:
+        return text.replace(self._token, "[the bot's token]")
+
     async def call(self, method: str, params: dict[str, Any] | None = None, seconds: float = 0) -> Any:
         body = aiohttp.BytesPayload(mask(json.dumps(params or {})).encode(), content_type="application/json")
         return await self._post(method, body, seconds or CALL_SECONDS)

@@ -2,6 +2,7 @@
 import { APP_IDENTITY, createUserMessage } from '@deepseek-ai/dsh-llm'
 import { JsonRpcLineTransport } from '@deepseek-ai/dsh-sdk-protocol'
 import { relayAsks } from './asks.mjs'
+import { checkpoint } from './checkpoints.mjs'
 import { confine, sandboxBackEnd } from './confine.mjs'
 import { transcriptOf } from './events.mjs'
 import { Sessions } from './sessions.mjs'
@@ -18,7 +19,7 @@ export const services = ['agents', 'sessions', 'llm', 'tools', 'commands', 'jobs
 export function serve(ctx, input, output, more = {}) {
   const peer = new JsonRpcLineTransport(input, output)
   const sessions = new Sessions(ctx, peer)
-  const undo = [...sessions.watch(), ...relayAsks(ctx, peer, sessions)]
+  const undo = [...sessions.watch(), ...checkpoint(ctx, sessions), ...relayAsks(ctx, peer, sessions)]
   /** @type {(() => unknown)[]} */
   let unconfine = []
 

@@ -1,6 +1,5 @@
 // One open session of the bridge, with its subagents and background jobs.
 import { readFile } from 'node:fs/promises'
-import { setImmediate } from 'node:timers/promises'
 import { admitEncodedImages } from '@deepseek-ai/dsh-attachment'
 import { createUserMessage } from '@deepseek-ai/dsh-llm'
 import { PROMPT_PREFIX, promptIdOf, slim } from './events.mjs'
@@ -10,7 +9,7 @@ export class Session {
   /** @type {Set<any>} */ subagents = new Set()
   /** @type {LinkEvent[]} */ #unsent = []
   #sending = Promise.resolve()
-  #background = '0/0'
+  #background = '0,0,0'
   /** @type {Promise<number> | undefined} */ closing
   /** @type {number | undefined} */ closingSince
   /** Set when nothing that happens any more is of interest to the bridge. */
@@ -36,16 +35,20 @@ export class Session {
     if (!event || !this.handle || this.muted) return
     const last = this.#unsent.at(-1)
     if (last?.type === 'delta' && event.type === 'delta') last.text += event.text
-    else if (this.#unsent.push(event) === 1) this.#sending = this.#sending.then(() => this.#send())
-  }
-
-  async #send() {
-    await setImmediate()
-    const events = this.#unsent.splice(0)
+    else this.#unsent.push(event)
     // DSH announces the end of a turn before it is on disk, and the bridge is about to rely on it.
     // If the disk fails, the answer is still better delivered than not.
-    if (events.some((event) => event.type === 'turn/end')) await this.flush().catch(console.error)
-    this.peer.notify('events', { sessionId: this.id, events })
+    if (event.type === 'turn/end') this.#send(Promise.resolve().then(() => this.flush()).catch(console.error))
+    else if (!last) setImmediate(() => this.#send())
+  }
+
+  /** Send what has gathered, in order. @param {Promise<void>} [notBefore] */
+  #send(notBefore) {
+    const events = this.#unsent.splice(0)
+    if (events.length) {
+      this.#sending = Promise.all([this.#sending, notBefore]).then(() => this.peer.notify('events', { sessionId: this.id, events }))
+    }
+    return this.#sending
   }
 
   async flush() {
@@ -58,7 +61,7 @@ export class Session {
     this.takeBackPrompts()
     for (const event of session.snapshotEvents(cursor)) this.emit(slim(event))
     const end = session.seq
-    await Promise.all([this.flush(), this.#sending])
+    await Promise.all([this.flush(), this.#send()])
     return end
   }
 
@@ -72,13 +75,18 @@ export class Session {
   }
 
   countBackground() {
-    const agents = [this.agent, ...this.subagents].filter(Boolean)
+    if (!this.handle || this.closing) return
+    const agents = [this.agent, ...this.subagents]
     const subagents = [...this.subagents].filter((agent) => agent.status === 'running').length
     const jobs = agents
       .flatMap((agent) => this.ctx.jobs.list(agent.id))
       .filter((job) => job.owner && ['running', 'stopping'].includes(job.status)).length
-    if (this.#background !== `${subagents}/${jobs}`) this.emit({ type: 'background', subagents, jobs })
-    this.#background = `${subagents}/${jobs}`
+    // Between its rounds a goal has no turn, but is about to start one.
+    const goal = this.ctx.get('goals')?.get(this.agent)
+    const goals = Number(goal?.phase === 'active' && goal.activation === 'armed')
+    const counts = [subagents, jobs, goals].join()
+    if (counts !== this.#background) this.emit({ type: 'background', subagents, jobs, goals })
+    this.#background = counts
   }
 
   /** @param {Policy} policy */
@@ -132,7 +140,7 @@ export class Session {
     await agent.whenIdle()
     // Each subagent that is cancelled now wakes its parent for a turn, which is rejected.
     this.muted = true
-    await this.#sending
+    await this.#send()
     await this.ctx.get('subagents')?.drainDescendants([agent])
     await this.handle.dispose()
     return agent.session.seq

@@ -1,5 +1,5 @@
 // Opens the bridge's sessions, and tells them apart from everyone else's in this process.
-import { installModelSelection } from '@deepseek-ai/dsh-agent'
+import { assembleContextFor, installModelSelection } from '@deepseek-ai/dsh-agent'
 import * as timeContext from '@deepseek-ai/dsh-time-context'
 import * as askUser from '@deepseek-ai/dsh-tool-ask-user'
 import * as present from '@deepseek-ai/dsh-tool-present'
@@ -7,11 +7,21 @@ import { defineTool } from '@deepseek-ai/dsh-tools'
 import { promptIdOf, slim } from './events.mjs'
 import { Session } from './session.mjs'
 
+/** Load what the first turn would wait for, with no request to anyone. @param {Context} ctx @param {any} agent */
+function warmUp(ctx, agent) {
+  const readAll = async (/** @type {Response} */ { body }) => Array.fromAsync(body?.pipeThrough(new TextDecoderStream()) ?? [])
+  return Promise.allSettled([
+    fetch('data:,warm', { method: 'POST', body: '{}', signal: new AbortController().signal }).then(readAll),
+    ctx.get('systemPrompt').assemble(assembleContextFor(agent)),
+  ])
+}
+
 export class Sessions {
   /** The bridge's session for its own id, and for the id of each of its subagents. @type {Map<string, Session>} */
   #owners = new Map()
   /** @type {Set<Promise<unknown>>} */ #opening = new Set()
   /** @type {boolean | undefined} */ #profileHasClock
+  /** @type {Promise<unknown> | undefined} */ #warm
 
   /** @param {Context} ctx @param {Peer} peer */
   constructor(ctx, peer) {
@@ -58,6 +68,7 @@ export class Sessions {
       const resumeIfThere = (/** @type {Error} */ error) => (/already exists/.test(error.message) ? resume() : Promise.reject(error))
       session.handle = await (params.exists ? resume() : create().catch(resumeIfThere))
       session.apply(params.policy)
+      this.#warm ??= warmUp(this.ctx, session.agent)
       return { cwd: session.agent.session.header.cwd, cursor: await session.catchUp(params.cursor) }
     } catch (error) {
       await session.handle?.dispose()
@@ -119,6 +130,7 @@ export class Sessions {
         this.#owners.delete(agent.id)
         if (session?.subagents.delete(agent)) session.countBackground()
       }),
+      ctx.on('goal/changed', ({ agent }) => own(agent)?.countBackground()),
       ctx.jobs.events.subscribe({ owners: 'all' }, (/** @type {any} */ event) => this.find(event.job?.owner)?.countBackground()),
       ctx.on('agent/pre-step', ({ agent }, next) => (this.find(agent.id)?.closing ? { kind: 'reject' } : next()), { prepend: true }),
     ]
