@@ -45,6 +45,7 @@ def test_the_shell_reads_no_secret_and_writes_only_in_the_workspace(bridge):
         bash(
             f"for p in {pids}; do cat /proc/$p/environ /proc/$p/root{paths[0]}; done; cat /proc/self/environ"
         ),
+        bash("cat canary credentials.json", workdir=str(bridge.data)),
         bash(f"umount {bridge.data}; cat {paths[0]}; grep -r canary-in {bridge.root}"),
         bash(f"touch inside {bridge.root}/outside; cat {bridge.root}/public.txt"),
     )

@@ -113,6 +113,10 @@ def test_in_the_web_profile_presets_work_with_compaction(bridge, telegram, model
     assert "is private" in request.results[-1]
     assert request.everything.count("Time sampled") == 1
     assert "schedule_create" not in request.tools
+    model.on("ask me", tool("ask_user_question", questions=[{"id": "q", "question": "Which?"}]), "Thanks.")
+    telegram.say("ask me")
+    telegram.press(telegram.expect("Which?"), "Skip")
+    telegram.expect("Thanks.")
     model.fallback = lambda request: Reply("Summary.")
     telegram.say("/compact")
     telegram.expect("tokens saved")

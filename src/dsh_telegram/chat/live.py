@@ -113,7 +113,7 @@ class Live:
 
     def _view(self, age: float) -> Text:
         text = self._turn.progress(
-            wording.WAITING_FOR_USER if self._waiting_for_user else wording.processing(age)
+            wording.WAITING_FOR_USER if self._waiting_for_user else wording.processing(round(age))
         )
         return parts_of(text.unformatted() if self._is_plain else text)[-1]
 

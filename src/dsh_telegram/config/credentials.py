@@ -29,7 +29,7 @@ def check_token(token: str) -> str:
 
 def _numeric_id(value: object) -> int:
     if not re.fullmatch(r"-?[1-9][0-9]{0,17}", str(value).strip()):
-        raise ValueError("expected a numeric Telegram id such as 123456789, not a name")
+        raise ValueError("expected a numeric Telegram id in digits alone, such as 123456789")
     return int(str(value))
 
 

@@ -12,6 +12,10 @@ from pydantic.alias_generators import to_camel
 from dsh_telegram.errors import ConfigError
 
 MAX_FILE_BYTES = 1_000_000
+_YAML_ADVICE = (
+    "Check it and the line before for a tab or a pasted no-break space, and put quotes around "
+    "a value that holds a colon or starts with a symbol."
+)
 
 
 class Section(BaseModel):
@@ -98,6 +102,6 @@ def read_yaml(path: Path) -> Any:
     except yaml.MarkedYAMLError as error:
         # The error's own text quotes the line, which may hold a secret.
         line = error.problem_mark.line + 1 if error.problem_mark else 1
-        raise ConfigError(f"{path}: line {line}: not valid YAML: {error.problem}.") from None
+        raise ConfigError(f"{path}: line {line}: not valid YAML: {error.problem}. {_YAML_ADVICE}") from None
     except yaml.YAMLError:
         raise ConfigError(f"{path}: is not readable as text. Save it as UTF-8.") from None
