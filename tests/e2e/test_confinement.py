@@ -148,8 +148,8 @@ def local_provider(url):
 
 def test_a_local_server_as_the_only_provider(bridge, telegram, model):
     del bridge.env["DEEPSEEK_API_KEY"]
-    bridge.env["LOCAL_API_KEY"] = "none"
     bridge.patch_profile([local_provider(model.url)])
+    (bridge.dsh_home / ".env").write_text("LOCAL_API_KEY=none\n")
     bridge.start(provider="local", model="small")
     results_of(bridge, tool("write", file_path="made.txt", content="by a local model"))
     assert (bridge.workspace / "made.txt").read_text() == "by a local model"

@@ -17,6 +17,7 @@ from dsh_telegram.chat.timing import wait_for
 from dsh_telegram.chat.work import Work
 from dsh_telegram.config.jobs import JobSettings
 from dsh_telegram.schedule.job import LATE_AFTER_SECONDS, MOST_MISSES_COUNTED, Job, due
+from dsh_telegram.store import DAY_SECONDS
 from dsh_telegram.store.conversations import Address
 from dsh_telegram.store.jobs import JobRecord, JobState
 
@@ -36,6 +37,7 @@ class Scheduler:
 
     def _adopt_settings(self) -> None:
         jobs, now = self._store.jobs, self.now()
+        jobs.prune(now - 30 * DAY_SECONDS)
         configured = {entry.id: self._job_of(entry) for entry in self._services.settings.jobs}
         known = {record.id: record for record in jobs.current()}
         for record in known.values():

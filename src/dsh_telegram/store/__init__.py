@@ -34,6 +34,5 @@ class Store:
         with self.transaction():
             self.outbox.prune(now - 30 * DAY_SECONDS)
             self.cards.prune(now - 30 * DAY_SECONDS)
-            self.jobs.prune(now - 30 * DAY_SECONDS)
             # Telegram repeats an update for a day at most, and may reuse its id after a week.
             return self.inbox.prune(now - 3 * DAY_SECONDS)
