@@ -1,10 +1,11 @@
 """Starts the bridge from a DSH bundle where it is not installed: `python -I bootstrap.py FOLDER`.
 
-It runs before any dependency exists, and must parse on an old Python in order to refuse it.
+It runs before any dependency exists, and must parse on an old Python in order to find a newer one.
 """
 
 import hashlib
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -41,10 +42,19 @@ def install(environment: Path) -> None:
             draft.rename(environment)
 
 
+def switch_to_newer_python() -> None:
+    for minor in range(11, 16):
+        python = shutil.which(f"python3.{minor}")
+        # A version manager's stand-in is on PATH even when its version is not in use.
+        if python and subprocess.run([python, "-V"], capture_output=True).returncode == 0:
+            os.execv(python, [python, "-I", *sys.argv])
+    print("The bridge needs Python 3.11 or later. Install it, or set `command`.", file=sys.stderr)
+    sys.exit(MISCONFIGURED)
+
+
 def main(folder: Path) -> None:
     if sys.version_info < (3, 11):  # noqa: UP036
-        print("The bridge needs Python 3.11 or later. Install it, or set `command`.", file=sys.stderr)
-        sys.exit(MISCONFIGURED)
+        switch_to_newer_python()
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))  # unwinds, which ends pip too
     identity = [sys.version, str(SOURCE), (BUNDLE / "constraints.txt").read_text("utf-8"), *requirements()]
     environment = folder / hashlib.sha256("\n".join(identity).encode()).hexdigest()[:12]

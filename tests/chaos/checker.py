@@ -81,7 +81,7 @@ def _out_of_order(messages):
             if (tag, piece) not in seen:
                 seen.add((tag, piece))
                 # A job's runs are in order among themselves, beside the chat's own turns.
-                lane, position = (message.chat, tag.isdigit()), (tag.zfill(30), int(piece))
+                lane, position = (message.chat, message.thread, tag.isdigit()), (tag.zfill(30), int(piece))
                 if position < latest[lane]:
                     wrong.append((tag, piece))
                 latest[lane] = max(latest[lane], position)

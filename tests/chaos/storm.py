@@ -35,7 +35,7 @@ class Storm:
         self.chats = [USER + number for number in range(chats)]
         self.asked, self.kills, self.faults = {}, Counter(), Counter()
         self.points_hit, self.points_tried = Counter(), Counter()
-        self._orphans = []
+        self._orphans, self._places = [], set()
         self._minute = 1_800_000_000
         self._clock = Clock(bridge, self._minute)
         self._code = self._clock.code + code
@@ -59,13 +59,16 @@ class Storm:
             return Reply("\n\n".join(f"A({tag})#{piece} {'x' * 2500}" for piece in (1, 2)))
         return Reply([f"A({tag})#{piece} " for piece in range(1, 5)], pace=0.15 * (kind == "stream"))
 
-    def _ask(self, chat=None):
+    def _ask(self, chat=None, topic=None):
         tag = str(len(self.asked))
         chat = chat or self.chance.choice(self.chats)
+        self._places.add((chat, topic))
         if self.chance.random() < 0.1:
-            self.asked[tag] = self.telegram.attach(b"data", f"{tag}.txt", caption=f"P({tag})", chat=chat)
+            self.asked[tag] = self.telegram.attach(
+                b"data", f"{tag}.txt", caption=f"P({tag})", chat=chat, topic=topic
+            )
         else:
-            self.asked[tag] = self.telegram.say(f"P({tag})", chat=chat)
+            self.asked[tag] = self.telegram.say(f"P({tag})", chat=chat, topic=topic)
 
     def _tick(self):
         self._minute += 60
@@ -102,6 +105,10 @@ class Storm:
             lambda: "Workspace" in bridge.latest_log or bridge.process.poll() is not None, "a start", 90
         )
         self._tick()
+        if point and self.points_tried[point] > 1 and not self.points_hit[point]:
+            # Some points are passed only in a new conversation, or after a refused send.
+            self._ask(topic=len(self.asked))
+            self.telegram.fail("sendMessage", flood(1), 3)
         for _ in range(messages):
             self._ask()
             time.sleep(self.chance.uniform(0, 0.25))
@@ -144,8 +151,8 @@ class Storm:
         self.bridge.expect_log("Workspace")
         self.bridge.settle(seconds=900)
         # One more turn in each session shows the model server all that DSH remembers.
-        for chat in self.chats:
-            self._ask(chat)
+        for place in list(self._places):
+            self._ask(*place)
         self._tick()
         time.sleep(0.5)
         self.bridge.settle()

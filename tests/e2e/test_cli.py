@@ -52,7 +52,7 @@ def test_a_first_run_goes_through_setup_and_pairs_with_whoever_sends_the_code(br
     ]
     assert [path.stat().st_mode & 0o777 for path in private] == [0o700, 0o600, 0o600, 0o600]
     settings = yaml.safe_load(bridge.config.read_text())
-    assert (settings["cwd"], settings["approvals"]) == (str(bridge.root / "my work"), "ask")
+    assert (settings["cwd"], settings["approvals"]) == ("~/my work", "ask")
 
 
 def test_setup_without_prompts(bridge, telegram):

@@ -1,6 +1,5 @@
 """The agent stays in its workspace, and learns no secret."""
 
-import os
 import shutil
 import sys
 
@@ -101,7 +100,7 @@ def test_subagents_and_resumed_sessions_are_confined_as_now_configured(bridge, t
     telegram.say("delegate")
     assert "is private" in model.expect("child task", 3).results[-1]
     assert not any(CANARY in request.everything for request in model.requests)
-    assert os.listdir(bridge.workspace) == ["allowed"]  # noqa: PTH208
+    assert [path.name for path in bridge.workspace.iterdir()] == ["allowed"]
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="macOS always has its sandbox")

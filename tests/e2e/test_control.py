@@ -220,3 +220,13 @@ def test_skills_are_in_the_menu_under_both_spellings(bridge, telegram, model):
     telegram.say("four")
     bridge.start()
     assert model.expect("four").prompts[-2:] == ["/daily-report three", "four"]
+
+
+def test_a_steer_that_a_timeout_cut_off_runs_by_itself(bridge, telegram, model):
+    model.on("start", held())
+    bridge.start(turnTimeoutMinutes=0.05)
+    telegram.say("start")
+    model.expect("start")
+    telegram.say("/steer go south")
+    telegram.expect("time limit")
+    telegram.expect("echo: go south")

@@ -28,7 +28,7 @@ def test_from_a_git_url_it_installs_its_own_python_side_and_can_be_removed(bridg
     host = Host(bridge, "telegram").add(snapshot_repository(bridge.root / "repo") + "#v-test")
     host.configure(command=None)
     (bridge.root / "bin").mkdir()
-    (bridge.root / "bin/python3.14").symlink_to(os.path.realpath(sys.executable))
+    (bridge.root / "bin/python3").symlink_to(os.path.realpath(sys.executable))
     bridge.env |= INSTALLER_ENV | {"PATH": f"{bridge.root}/bin:{bridge.env['PATH']}"}
     host.start()
     telegram.say("hello")

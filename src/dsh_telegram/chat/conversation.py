@@ -132,7 +132,7 @@ class Conversation:
             return 0
         waiting = [] if self._places_kept else waiting
         record = self._store.sessions.current(self.id)
-        needs_recovery = bool(record and record.open and not session.is_open)
+        needs_recovery = not session.is_open and bool((record and record.open) or self.queue.count("running"))
         if waiting and waiting[0].kind in SWITCHES and not needs_recovery:
             return await self._switch(waiting[0])
         if not session.is_open:

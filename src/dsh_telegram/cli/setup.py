@@ -78,7 +78,9 @@ def _yes(question: str, default: bool) -> bool:
 
 def _choose_workspace(answers: Answers, existing: Any, file: Path) -> tuple[Settings, dict[str, object]]:
     def with_workspace(folder: Path | None) -> tuple[Settings, dict[str, object]]:
-        changes: dict[str, object] = {"cwd": os.path.abspath(os.path.expanduser(folder))} if folder else {}  # noqa: PTH100, PTH111
+        changes: dict[str, object] = {}
+        if folder:
+            changes["cwd"] = str(folder if str(folder).startswith("~") else folder.absolute())
         return parse_settings(existing | changes if isinstance(existing, dict) else existing, file), changes
 
     settings, changes = with_workspace(answers.workspace)

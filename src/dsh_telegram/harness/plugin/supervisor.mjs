@@ -22,9 +22,8 @@ const onPath = (program) =>
 function commandLine(configured) {
   const installed = configured ?? onPath('dsh-telegram')
   if (installed) return [installed, 'hosted'].flat().map(String)
-  const python = ['python3.14', 'python3.13', 'python3.12', 'python3.11'].map(onPath).find(Boolean) ?? 'python3'
   const bootstrap = fileURLToPath(new URL('../../bootstrap.py', import.meta.url))
-  return [python, '-I', bootstrap, join(resolveDshHome(), 'telegram-bridge')]
+  return ['python3', '-I', bootstrap, join(resolveDshHome(), 'telegram-bridge')]
 }
 
 export class Supervisor {
