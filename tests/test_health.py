@@ -12,6 +12,6 @@ def test_backoff_grows_to_ten_seconds_and_no_further():
 
 def test_a_problem_that_repeats_is_logged_and_kept_once(caplog):
     health = Health()
-    for message in ("a", "a", "a", "b"):
+    for message in ("a", "a", "b", "a", "b"):
         health.report(message)
     assert caplog.messages == [problem.message for problem in health.problems] == ["a", "b"]

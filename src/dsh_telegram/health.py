@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 log = logging.getLogger(__name__)
 
 MAX_BACKOFF_SECONDS = 10
+_SAME_SPELL_SECONDS = 120
 
 
 def backoff() -> Iterator[float]:
@@ -43,10 +44,11 @@ class Health:
         self.changed.set()
 
     def report(self, message: str) -> None:
-        """Record a problem. One that repeats is logged once. It must hold no message text."""
-        if self.problems and self.problems[-1].message == message:
-            self.problems.pop()
-        else:
+        """Record a problem. One that keeps coming is logged once. It must hold no message text."""
+        earlier = next((problem for problem in self.problems if problem.message == message), None)
+        if earlier:
+            self.problems.remove(earlier)
+        if not earlier or time.time() - earlier.at > _SAME_SPELL_SECONDS:
             log.warning(message)
         self.problems.append(Problem(time.time(), message))
         self.changed.set()
