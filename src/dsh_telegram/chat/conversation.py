@@ -55,6 +55,10 @@ class Conversation:
         has_own_work = not session.closing and (session.turn or session.background.total)
         return bool(has_own_work or self.queue.count("running"))
 
+    @property
+    def _has_turn(self) -> bool:
+        return bool(self.session.turn or self.queue.count("running"))
+
     def wake(self) -> None:
         self._changed_at = time.monotonic()
         self._changed.set()
@@ -79,9 +83,7 @@ class Conversation:
         is_switch = work.kind in SWITCHES
         if is_switch and self.is_working:
             self._stop_live_work()
-        self.queue.add(
-            entry_id, work, is_busy=not is_switch and bool(self.session.turn or self.queue.count("running"))
-        )
+        self.queue.add(entry_id, work, is_busy=not is_switch and self._has_turn)
         self.try_again()
 
     @contextlib.contextmanager
@@ -97,8 +99,7 @@ class Conversation:
     def stop(self) -> tuple[bool, Background, int] | None:
         """End everything. Returns whether a turn ran, what ran beside it, and how many messages waited."""
         dropped = self.queue.drop_waiting()
-        had_turn = bool(self.session.turn or self.queue.count("running"))
-        stopped = (had_turn, self.session.background, dropped) if self.is_working or dropped else None
+        stopped = (self._has_turn, self.session.background, dropped) if self.is_working or dropped else None
         if self._fetching:
             self._fetching.cancel()
         if self.session.is_open:
@@ -131,8 +132,7 @@ class Conversation:
         if self._skip_expired(waiting) or self.queue.hold_stale(waiting):
             return 0
         waiting = [] if self._places_kept else waiting
-        record = self._store.sessions.current(self.id)
-        needs_recovery = not session.is_open and bool((record and record.open) or self.queue.count("running"))
+        needs_recovery = not session.is_open and self._was_cut_off()
         if waiting and waiting[0].kind in SWITCHES and not needs_recovery:
             return await self._switch(waiting[0])
         if not session.is_open:
@@ -149,6 +149,10 @@ class Conversation:
             return IDLE_SECONDS - idle
         await session.close()
         return 0
+
+    def _was_cut_off(self) -> bool:
+        record = self._store.sessions.current(self.id)
+        return bool((record and record.open) or self.queue.count("running"))
 
     def _skip_expired(self, waiting: list[Work]) -> bool:
         if expired := [work for work in waiting if work.has_expired]:

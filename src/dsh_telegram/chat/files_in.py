@@ -53,7 +53,7 @@ async def _fetch_one(services: Services, replies: Replies, work: Work, attachmen
         settle(notice, failed=True, note=briefing.file_lost(attachment.name))
 
     is_speech = attachment.kind in _SPEECH_KINDS
-    if is_speech and not services.transcriber.is_available and attachment.kind == "voice":
+    if attachment.kind == "voice" and not services.transcriber.is_available:
         return fail(wording.NO_TRANSCRIBER)
     copy = services.spool.new_path()
     is_kept = False

@@ -106,14 +106,11 @@ class Replies:
         text: Text | str,
         buttons: Buttons,
         kind: str = "menu",
-        about: object = None,
         reply_to: int | None = None,
     ) -> Card:
         writes = self.messages(text)
         with self._services.store.transaction():
-            card = self._cards.add(
-                self.conversation_id, kind, {"shown": writes[-1].text.dump(), "about": about}
-            )
+            card = self._cards.add(self.conversation_id, kind, {"shown": writes[-1].text.dump()})
             writes[-1] = replace(writes[-1], keyboard=self.keyboard(card, buttons))
             self.post(writes, reply_to, card.id)
         return card

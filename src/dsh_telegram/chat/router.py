@@ -123,12 +123,13 @@ class Router:
                 return None
             request.argument = command.argument
             return self.menu.commands.get(command.name, self._skill)
-        previous = request.conversation.queue.last_added
-        work = self._reader.work_of(message, message.text)
+        if self._reader.is_for_us(message):
+            return self._prompt
         # In a group, only the first part of an album or paste names the bot.
-        return (
-            self._prompt if self._reader.is_for_us(message) or (previous and work.follows(previous)) else None
-        )
+        previous = request.conversation.queue.last_added
+        if previous and self._reader.work_of(message, message.text).follows(previous):
+            return self._prompt
+        return None
 
     async def _prompt(self, request: Request) -> None:
         message = request.message

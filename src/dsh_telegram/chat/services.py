@@ -4,8 +4,9 @@ import asyncio
 import time
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from dsh_telegram.chat.voice import Transcriber
 from dsh_telegram.config.jobs import Permission
 from dsh_telegram.config.settings import Settings
 from dsh_telegram.delivery.sender import Sender
@@ -16,9 +17,6 @@ from dsh_telegram.store import Store
 from dsh_telegram.store.conversations import Address
 from dsh_telegram.telegram.access import Access
 from dsh_telegram.telegram.api import Api
-
-if TYPE_CHECKING:
-    from dsh_telegram.chat.voice import Transcriber
 
 
 @dataclass(frozen=True)
@@ -54,7 +52,7 @@ class Services:
     sender: Sender
     harness: Harness
     health: Health
-    transcriber: "Transcriber"
+    transcriber: Transcriber
     tasks: asyncio.TaskGroup
     started_at: float = field(default_factory=time.time)
     tools: dict[str, AgentTool] = field(default_factory=dict)

@@ -10,7 +10,7 @@ from dsh_telegram.config.secrets import key_store, mask
 from dsh_telegram.config.settings import Settings, load_settings
 from dsh_telegram.delivery.poller import explain
 from dsh_telegram.errors import Fatal, first_cause
-from dsh_telegram.harness import process
+from dsh_telegram.harness import process, profile
 from dsh_telegram.harness.client import Harness
 from dsh_telegram.harness.events import Failure
 from dsh_telegram.harness.link import HarnessError
@@ -116,7 +116,7 @@ async def _check_runtime(report: Report, settings: Settings) -> None:
     if running.done():
         ready.cancel()
         error = running.exception()
-        cure = f"Check {settings.home / 'profiles' / settings.profile / 'cordis.patch.yml'}, or reinstall the bridge."
+        cure = f"Check {profile.user_patch(settings)}, or reinstall the bridge."
         return report.fail("Runtime", first_cause(error) if error else f"{running.result()} {cure}")
     report.ok("Runtime", f"DSH {harness.version}")
     if harness.sandbox in _SANDBOXES:

@@ -64,6 +64,10 @@ class ModelRules:
         inherited = profile_default.effort if default.route == profile_default.route else None
         return cls(Model(default.provider, default.name, settings.reasoning_effort or inherited), allowed)
 
+    @property
+    def is_pinned(self) -> bool:
+        return len(self.allowed or []) == 1
+
     def allows(self, model: Model) -> bool:
         return self.allowed is None or Model(model.provider, model.name) in self.allowed
 

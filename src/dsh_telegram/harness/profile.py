@@ -37,9 +37,14 @@ _USER_PATCH = (
 )
 
 
+def user_patch(settings: Settings) -> Path:
+    return settings.home / "profiles" / settings.profile / "cordis.patch.yml"
+
+
 def prepare(settings: Settings) -> list[str]:
     """Write the profile, and return DSH's arguments for it."""
-    folder = settings.home / "profiles" / settings.profile
+    patch_file = user_patch(settings)
+    folder = patch_file.parent
     # A plugin can import DSH's packages only from inside the profile's folder.
     ours = folder / "telegram-bridge"
     settings.home.mkdir(parents=True, exist_ok=True, mode=0o700)
@@ -51,7 +56,7 @@ def prepare(settings: Settings) -> list[str]:
     }
     for name, text in {
         "package.json": json.dumps(manifest, indent=2),
-        "cordis.patch.yml": _USER_PATCH,
+        patch_file.name: _USER_PATCH,
     }.items():
         if not (folder / name).exists():
             posix.write_private(folder / name, text)

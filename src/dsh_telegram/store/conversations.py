@@ -94,9 +94,8 @@ class Sessions:
             "UPDATE sessions SET created = 1, open = 1, background = 0, cursor = ? WHERE id = ?", cursor, id
         )
 
-    def closed(self, id: str, cursor: int | None) -> None:
-        sql = "UPDATE sessions SET open = 0, background = 0, cursor = coalesce(?, cursor) WHERE id = ?"
-        self._db.run(sql, cursor, id)
+    def closed(self, id: str, cursor: int) -> None:
+        self._db.run("UPDATE sessions SET open = 0, background = 0, cursor = ? WHERE id = ?", cursor, id)
 
     def advance(self, id: str, cursor: int) -> None:
         self._db.run("UPDATE sessions SET cursor = ?, used_at = ? WHERE id = ?", cursor, time.time(), id)

@@ -54,7 +54,6 @@ class Message:
 @dataclass(frozen=True, slots=True)
 class Press:
     chat_id: int
-    sender_id: int
     query_id: str
     key: str
 
@@ -91,7 +90,7 @@ _SERVICE_PREFIXES = (
 def parse(raw: dict[str, Any]) -> Update:
     """Parse an update that `Access` has let in."""
     if press := raw.get("callback_query"):
-        return Press(press["message"]["chat"]["id"], press["from"]["id"], press["id"], press.get("data", ""))
+        return Press(press["message"]["chat"]["id"], press["id"], press.get("data", ""))
     if stopped := raw.get("stopped_message_generation"):
         return DraftStopped(stopped["chat"]["id"], stopped.get("message_thread_id", 0), stopped["draft_id"])
     if member := raw.get("my_chat_member"):

@@ -12,7 +12,7 @@ async def list_models(request: Request) -> None:
     await request.runtime_ready()
     harness, current = request.conversation.services.harness, request.conversation.session.model
     models = await harness.models()
-    if len(harness.rules.allowed or []) == 1:
+    if harness.rules.is_pinned:
         return await _offer_efforts(request, current)
     names = [model.name for model in models]
     start = request.value or 0
@@ -53,5 +53,5 @@ async def _offer_efforts(request: Request, model: Model) -> None:
         Button(wording.chosen(e, e == model.effort), "pick_model", [model.provider, model.name, e])
         for e in efforts
     ]
-    text = wording.model_set(model, pinned=len(harness.rules.allowed or []) == 1, more=bool(efforts))
+    text = wording.model_set(model, pinned=harness.rules.is_pinned, more=bool(efforts))
     request.show(text, [buttons[at : at + 4] for at in range(0, len(buttons), 4)])
