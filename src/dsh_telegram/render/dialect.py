@@ -2,11 +2,20 @@
 
 import re
 import unicodedata
+from types import SimpleNamespace
+from typing import Any
 
-from markdown_it import MarkdownIt
+from markdown_it import MarkdownIt, helpers
+from markdown_it.parser_inline import ParserInline
+from markdown_it.rules_block import StateBlock
+from markdown_it.rules_block.table import escapedSplit, getLine, table
 from markdown_it.rules_inline.state_inline import Delimiter, StateInline
 
+from dsh_telegram.render.budget import TooCostly
+
 MAX_NESTING = 30
+
+MARKER = re.compile(r"[\n\\`~*_\[\]]|!(?=\[)")
 
 _RUN = re.compile(r"\*+|_+")
 _DUNDER = re.compile(r"__\w{1,80}__")
@@ -32,13 +41,15 @@ def _ends_word(character: str) -> bool:
 def _emphasis(state: StateInline, silent: bool) -> bool:
     """Emphasis opens and closes only at the edge of a word, which spares `2*3*4` and `src/*.py`."""
     source, start = state.src, state.pos
-    run = _RUN.match(source, start, state.posMax)
-    if silent or not run:
+    if silent or source[start] not in "*_":
         return False
     if name := _DUNDER.match(source, start, state.posMax):
-        state.pending += name[0]
+        state.push("text", "", 0).content = name[0]
         state.pos = name.end()
         return True
+    run = _RUN.match(source, start, state.posMax)
+    assert run
+    state.env["budget"].spend(4 + 3 * len(run[0]))
     before = source[start - 1] if start else " "
     after = source[run.end()] if run.end() < state.posMax else " "
     quoted = before == after and before in "\"'"
@@ -64,6 +75,7 @@ def _escape(state: StateInline, silent: bool) -> bool:
     if state.src[state.pos] != "\\" or state.pos + 1 >= state.posMax:
         return False
     escaped = state.src[state.pos + 1]
+    state.env["budget"].spend(6)
     earlier = state.src[max(0, state.pos - 100) : state.pos]
     is_marker = escaped in "*_`|~#" or (escaped == "." and _LIST_NUMBER.search(earlier))
     if not is_marker or _PATH_SO_FAR.search(earlier.replace("\\_", "")):
@@ -72,6 +84,66 @@ def _escape(state: StateInline, silent: bool) -> bool:
         state.push("text_special", "", 0).content = escaped
     state.pos += 2
     return True
+
+
+def _table(state: StateBlock, start: int, end: int, silent: bool) -> bool:
+    """One token that holds the rows as written. The stock rule fills in every missing cell."""
+    found = table(state, start, end, True)
+    if silent or not found:
+        return found
+    rows = [_cells(getLine(state, start))]
+    enders = state.md.block.ruler.getRules("blockquote")
+    outer, state.parentType = state.parentType, "table"
+    line = start + 2
+    while (
+        line < end
+        and state.sCount[line] >= state.blkIndent
+        and not state.is_code_block(line)
+        and (row := getLine(state, line).strip())
+        and not any(ends(state, line, end, True) for ends in enders)
+    ):
+        rows.append(_cells(row))
+        line += 1
+    token = state.push("table", "table", 0)
+    token.content, token.meta = state.getLines(start, line, state.blkIndent, False), {"rows": rows}
+    state.line, state.parentType = line, outer
+    return True
+
+
+def _cells(row: str) -> list[str]:
+    cells = escapedSplit(row.strip())
+    return [cell.strip() for cell in cells[0 if cells[0] else 1 : None if cells[-1] else -1]]
+
+
+def _charge_block(state: StateBlock, start: int, end: int, silent: bool) -> bool:
+    """Runs before the other rules each time they look at a line, which may be many times."""
+    # The parser drops blocks that lie deeper than its limit.
+    if state.level >= MAX_NESTING - 2:
+        raise TooCostly
+    cost = (4 if silent else 22) + (state.eMarks[start] - state.bMarks[start]) / 8
+    if not silent and state.tokens and state.tokens[-1].type == "blockquote_open":
+        # A quote has read all these lines, even if its content ends at the first.
+        cost += 2 * (end - start) + (state.eMarks[end - 1] - state.bMarks[start]) / 8
+    state.env["budget"].spend(cost)
+    return False
+
+
+def _charge_inline(state: StateInline, silent: bool) -> bool:
+    state.env["budget"].spend(2 if state.pos else 2 + len(state.src) / 4)
+    return False
+
+
+class _InlineParser(ParserInline):
+    def skipToken(self, state: StateInline) -> None:
+        """Each `[` looks ahead for its `]`, mostly through a cache that runs no rule."""
+        state.env["budget"].spend(1.5)
+        super().skipToken(state)
+
+
+def _link_target(source: str, start: int, end: int) -> Any:
+    """A target stops at the next link's, or unclosed ones would each read the same text."""
+    following = source.find("](", start, end)
+    return helpers.parseLinkDestination(source, start, end if following < 0 else following)
 
 
 class _Parser(MarkdownIt):
@@ -84,7 +156,17 @@ class _Parser(MarkdownIt):
         return url
 
 
+# Parses blocks only, and needs {"budget": Budget} as its environment.
 parser = _Parser("commonmark", {"html": False, "maxNesting": MAX_NESTING})
-parser.enable(["table", "strikethrough"]).disable(["autolink", "entity", "reference"])
+parser.core.ruler.enableOnly(["block"])
+parser.block.ruler.enable("table")
+parser.block.ruler.disable(["reference", "html_block"])
+parser.block.ruler.at("table", _table, {"alt": ["paragraph"]})
+parser.block.ruler.before("table", "charge", _charge_block, {"alt": ["paragraph", "blockquote", "list"]})
+parser.inline = _InlineParser()
+parser.inline.terminator_re = MARKER
+parser.inline.ruler.disable(["linkify", "autolink", "html_inline", "entity"])
 parser.inline.ruler.at("emphasis", _emphasis)
 parser.inline.ruler.at("escape", _escape)
+parser.inline.ruler.before("text", "charge", _charge_inline)
+parser.helpers = SimpleNamespace(**vars(helpers) | {"parseLinkDestination": _link_target})  # type: ignore[assignment]

@@ -2,14 +2,18 @@
 
 import re
 from collections.abc import Sequence
+from typing import NamedTuple
 
-from markdown_it.rules_block.table import escapedSplit
-from markdown_it.tree import SyntaxTreeNode as Node
+from markdown_it.token import Token
 
-from dsh_telegram.render.dialect import MAX_NESTING, parser
+from dsh_telegram.render.budget import Budget, TooCostly
+from dsh_telegram.render.dialect import MARKER, MAX_NESTING, parser
 from dsh_telegram.render.tables import lay_out
 from dsh_telegram.render.text import Text, as_text, bold, clean, code, join, pre, styled
 
+# The output is at most so many times as long as the input, plus the slack.
+MAX_GROWTH = 8
+SLACK = 4000
 MAX_URL_LENGTH = 2000
 
 # Telegram refuses a whole message over one link that it dislikes, so this errs on the strict side.
@@ -19,97 +23,146 @@ _WEB_LINK = re.compile(
     re.IGNORECASE | re.ASCII,
 )
 _LANGUAGE = re.compile(r"[\w+#.-]{1,30}", re.ASCII)
-_STYLES = {"strong": "bold", "em": "italic", "s": "strikethrough"}
+_STYLES = {"strong_open": "bold", "em_open": "italic", "s_open": "strikethrough"}
 _TASK_BOXES = {"[ ] ": "☐ ", "[x] ": "☑ ", "[X] ": "☑ "}
 
 
+class _Node(NamedTuple):
+    token: Token
+    children: list["_Node"]
+
+
 def render(markdown: str) -> Text:
+    """Whatever would take work or room out of proportion to the input is shown as it was written."""
     source = clean(markdown)
-    tokens = parser.parse(source)
-    # The parser drops blocks that lie deeper than its limit, and inline depth has no limit at all.
-    if any(part.level >= MAX_NESTING - 1 for token in tokens for part in (token, *(token.children or ()))):
+    budget = Budget(len(markdown))
+    room = SLACK + MAX_GROWTH * len(markdown)
+    try:
+        nodes = _tree(parser.parse(source, {"budget": budget}))
+    except TooCostly:
         return Text(source)
-    return _Blocks(source.split("\n")).render(Node(tokens).children)
+    text = _Renderer(budget, room - len(source)).blocks(nodes)
+    return text if len(text.value) <= room else Text(source)
 
 
-class _Blocks:
-    def __init__(self, lines: list[str]) -> None:
-        self._lines = lines
+def _tree(tokens: Sequence[Token]) -> list[_Node]:
+    levels: list[list[_Node]] = [[]]
+    for token in tokens:
+        if token.nesting < 0:
+            levels.pop()
+            continue
+        node = _Node(token, _tree(token.children) if token.children else [])
+        levels[-1].append(node)
+        if token.nesting > 0:
+            levels.append(node.children)
+    return levels[0]
 
-    def render(self, nodes: Sequence[Node], depth: int = 0) -> Text:
-        return join("\n" if depth else "\n\n", filter(None, (self._block(node, depth) for node in nodes)))
 
-    def _block(self, node: Node, depth: int) -> Text:
-        match node.type:
-            case "heading":
-                return bold(_inline(node))
+class _Renderer:
+    def __init__(self, budget: Budget, room_for_tables: int) -> None:
+        self._budget = budget
+        self._room = room_for_tables
+
+    def blocks(self, nodes: Sequence[_Node], depth: int = 0) -> Text:
+        texts = [text for node in nodes if (text := self._block(node, depth))]
+        return texts[0] if len(texts) == 1 else join("\n" if depth else "\n\n", texts)
+
+    def _block(self, node: _Node, depth: int) -> Text:
+        token = node.token
+        match token.type:
+            case "paragraph_open":
+                return self._words(node.children[0].token.content, token.level)
+            case "heading_open":
+                return bold(self._words(node.children[0].token.content, token.level))
             case "fence" | "code_block":
-                return _code_block(node)
-            case "blockquote":
-                return styled("blockquote", self.render(node.children, depth))
-            case "bullet_list" | "ordered_list":
+                return _code_block(token)
+            case "blockquote_open":
+                return styled("blockquote", self.blocks(node.children, depth))
+            case "bullet_list_open" | "ordered_list_open":
                 return self._list(node, depth)
             case "table":
-                return self._table(node)
-            case "hr":
-                return Text("──────────")
+                return self._table(token.meta["rows"], token.level) or pre(token.content)
             case _:
-                return _inline(node)
+                return Text("──────────")
 
-    def _list(self, node: Node, depth: int) -> Text:
+    def _list(self, node: _Node, depth: int) -> Text:
         lines = []
-        first = int(node.attrs.get("start", 1))
+        first = int(node.token.attrs.get("start", 1))
         # Writing "1." for every item asks to be numbered; any other numbers are content.
-        renumber = len({item.info for item in node.children}) == 1
-        for index, item in enumerate(node.children):
+        renumber = len({item.info for item, _ in node.children}) == 1
+        for index, (item, children) in enumerate(node.children):
             number = first + index if renumber else item.info
-            marker = f"{number}{item.markup} " if node.type == "ordered_list" else "◦ " if depth else "• "
-            body = self.render(item.children, depth + 1)
+            marker = f"{number}{item.markup} " if item.info else "◦ " if depth else "• "
+            body = self.blocks(children, depth + 1)
             if box := _TASK_BOXES.get(body.value[:4]):
                 marker, body = marker + box if item.info else box, body.cut(4, len(body.value))
-            starts_with_block = item.children and item.children[0].type not in ("paragraph", "heading")
+            starts_with_block = children and children[0].token.type not in ("paragraph_open", "heading_open")
             lines.append(Text("    " * depth + marker + ("\n" if starts_with_block else "")) + body)
         return join("\n", lines)
 
-    def _table(self, node: Node) -> Text:
-        rows = [[_inline(cell) for cell in row.children] for part in node.children for row in part.children]
-        start, end = node.map or (0, 0)
-        lines = self._lines[start:end]
-        # The parser drops cells beyond the header's, as when a cell holds a bare `|`.
-        if any(len(escapedSplit(line.strip("> ").strip("|"))) > len(rows[0]) for line in lines[2:]):
-            return pre("\n".join(lines))
-        return lay_out(rows)
+    def _table(self, rows: list[list[str]], level: int) -> Text | None:
+        header, cells = rows[0], len(rows[0]) * len(rows)
+        # A cell beyond the header's has no place, as when a cell holds a bare `|`.
+        if any(any(row[len(header) :]) for row in rows):
+            return None
+        # Every row is filled to the header's length, and may repeat the header's formatting.
+        markers = sum(len(MARKER.findall(name)) for name in header)
+        if not self._budget.afford(cells * (8 + level) + len(rows) * markers * (2 + level)):
+            return None
+        filled = ((row + [""] * len(header))[: len(header)] for row in rows)
+        text = lay_out([[self._words(cell, level) for cell in row] for row in filled], self._room)
+        self._room -= len(text.value) if text else 0
+        return text
+
+    def _words(self, source: str, level: int) -> Text:
+        if not MARKER.search(source):
+            return Text(source)
+        try:
+            self._budget.spend(10)
+            tokens = parser.inline.parse(source, parser, {"budget": self._budget}, [])
+            return self._join(_tree(tokens), level)
+        except TooCostly:
+            return Text(source)
+
+    def _join(self, nodes: Sequence[_Node], level: int) -> Text:
+        # The parser sets no limit to the depth of emphasis.
+        if level > 2 * MAX_NESTING:
+            raise TooCostly
+        # Each level around a piece copies it once more.
+        self._budget.spend(len(nodes) * (3 + level))
+        texts = [self._inline(node, level) for node in nodes]
+        return texts[0] if len(texts) == 1 else join("", texts)
+
+    def _inline(self, node: _Node, level: int) -> Text:
+        token = node.token
+        match token.type:
+            case "text" | "text_special":
+                return Text(token.content)
+            case "softbreak" | "hardbreak":
+                return Text("\n")
+            case "code_inline":
+                return code(token.content)
+        content = self._join(node.children, level + 1)
+        if token.type in _STYLES:
+            return styled(_STYLES[token.type], content)
+        link = _link(content, clean(str(token.attrs.get("href") or token.attrs.get("src") or "")))
+        return link + f' "{title}"' if (title := token.attrs.get("title")) else link
 
 
-def _code_block(node: Node) -> Text:
-    info = node.info.strip()
-    content = node.content.rstrip("\n")
+def _code_block(token: Token) -> Text:
+    info = token.info.strip()
+    content = token.content.rstrip("\n")
     if content.strip() and _LANGUAGE.fullmatch(info):
         return pre(content, info)
     language = _LANGUAGE.match(info)
     return join("\n", filter(None, [code(info), pre(content, language[0] if language else "")]))
 
 
-def _inline(node: Node) -> Text:
-    match node.type:
-        case "text" | "text_special":
-            return Text(node.content)
-        case "softbreak" | "hardbreak":
-            return Text("\n")
-        case "code_inline":
-            return code(node.content)
-    content = join("", map(_inline, node.children))
-    if node.type in ("link", "image"):
-        link = _link(content, clean(str(node.attrs.get("href") or node.attrs.get("src") or "")))
-        return link + f' "{title}"' if (title := node.attrs.get("title")) else link
-    return styled(_STYLES[node.type], content) if node.type in _STYLES else content
-
-
 def _link(label: Text, target: str) -> Text:
     if not label or label.value == target:
         return label or as_text(target)
-    web = _WEB_LINK.fullmatch(target)
-    if web and int(web["port"] or 0) < 65536 and len(target.encode()) <= MAX_URL_LENGTH:
+    web = _WEB_LINK.fullmatch(target) if len(target.encode()) <= MAX_URL_LENGTH else None
+    if web and int(web["port"] or 0) < 65536:
         # Telegram lets no link hold code, and only one target.
         flat = label.unformatted() if any(s.kind in ("code", "text_link") for s in label.spans) else label
         return styled("text_link", flat, target)

@@ -22,6 +22,8 @@ def split(text: Text, max_units: int = MAX_UNITS) -> Iterator[Text]:
         spans = [span for span in spans if span.end > start]
         while upcoming and upcoming[-1].start < limit:
             spans.append(upcoming.pop())
+            if len(spans) > MAX_SPANS and spans[-1].start > start:
+                break  # the part ends here at the latest
         limit = min(limit, _entity_limit(spans, start, limit))
         end = limit if limit == len(value) else _best_break(value, spans, start, limit)
         piece = value[start:end]
@@ -57,5 +59,6 @@ def _best_break(value: str, spans: list[Span], start: int, limit: int) -> int:
             return found + len(mark)
     from wcwidth import grapheme_boundary_before  # slow to import, and rarely needed
 
-    boundary = grapheme_boundary_before(value, limit + 1)
+    # Given the whole text, it would read all of it again for each part.
+    boundary = start + grapheme_boundary_before(value[start : limit + 1], limit + 1 - start)
     return boundary if boundary > earliest else limit

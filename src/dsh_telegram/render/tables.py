@@ -8,11 +8,16 @@ PHONE_COLUMNS = 40
 _GAP = "  "
 
 
-def lay_out(rows: list[list[Text]]) -> Text:
-    cells = [[cell.unformatted().value for cell in row] for row in rows]
+def lay_out(rows: list[list[Text]], room: int) -> Text | None:
+    """None if the padding or the repeated headers would take more characters than there is room for."""
+    cells = [[(cell.unformatted() if cell.spans else cell).value for cell in row] for row in rows]
     widths = [max(map(width, column)) for column in zip(*cells, strict=True)]
-    if sum(widths) + len(_GAP) * (len(widths) - 1) > PHONE_COLUMNS:
-        return _records(rows[0], rows[1:])
+    line = sum(widths) + len(_GAP) * (len(widths) - 1)
+    if line > PHONE_COLUMNS:
+        names = sum(len(name) + len(": \n") for name in cells[0])
+        return _records(rows[0], rows[1:]) if names * (len(rows) - 1) <= room else None
+    if line * len(rows) > room:
+        return None
     cells.insert(1, ["─" * size for size in widths])
     padded = (
         [cell + " " * (size - width(cell)) for cell, size in zip(row, widths, strict=True)] for row in cells
@@ -21,7 +26,6 @@ def lay_out(rows: list[list[Text]]) -> Text:
 
 
 def _records(header: list[Text], rows: list[list[Text]]) -> Text:
-    def field(name: Text, cell: Text) -> Text:
-        return bold(name + ":") + " " + cell if name else cell
-
-    return join("\n\n", (join("\n", map(field, header, row)) for row in rows)) or bold(join(" · ", header))
+    labels = [bold(name + Text(":")) + Text(" ") if name else Text() for name in header]
+    records = (join("\n", map(Text.__add__, labels, row)) for row in rows)
+    return join("\n\n", records) or bold(join(" · ", header))

@@ -4,7 +4,7 @@ import re
 
 WINDOW = 1800
 
-_FENCE = re.compile(r"^ {0,3}(`{3,}|~{3,})([^`\n]*)$", re.MULTILINE)
+_FENCE = re.compile(r"^ {0,3}(`{3,}+|~{3,}+)([^`\n]*+)$", re.MULTILINE)
 
 
 class Tail:
@@ -14,16 +14,18 @@ class Tail:
         self._shortened = False
 
     def add(self, text: str) -> None:
-        self._text += text
-        if len(self._text) > 2 * WINDOW:
-            self._shorten()
+        # In slices, so that no one search holds the interpreter for long.
+        for start in range(0, len(text), WINDOW):
+            self._text += text[start : start + WINDOW]
+            if len(self._text) > 2 * WINDOW:
+                self._shorten()
 
     def _shorten(self) -> None:
         cut = len(self._text) - WINDOW
         cut = self._text.find("\n", cut, cut + WINDOW // 2) + 1 or cut
         for marks, info in _FENCE.findall(self._text, 0, cut):
             if self._open_fence is None:
-                self._open_fence = (marks, info[:30])
+                self._open_fence = (marks[:30], info[:30])
             elif marks.startswith(self._open_fence[0]) and not info.strip():
                 self._open_fence = None
         self._text, self._shortened = self._text[cut:], True
