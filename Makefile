@@ -21,8 +21,7 @@ check: .venv/dev-installed .tools/installed
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
-	.tools/node_modules/.bin/tsc --allowJs --checkJs --noEmit --strict --skipLibCheck --target esnext \
-		--module nodenext --typeRoots .tools/node_modules/@types --types node $(PLUGIN)/*.mjs $(PLUGIN)/types.d.ts
+	.tools/node_modules/.bin/tsc --project $(PLUGIN) --typeRoots .tools/node_modules/@types
 
 format: .venv/dev-installed
 	$(BIN)/ruff format

@@ -5,11 +5,15 @@ import json
 import logging
 import os
 import platform
+import time
 from datetime import UTC, datetime
 
-from dsh_telegram import __version__, posix
-from dsh_telegram.chat.services import Services
+from dsh_telegram import __version__, posix, wording
 from dsh_telegram.config.secrets import mask
+from dsh_telegram.config.settings import Settings
+from dsh_telegram.harness.client import Harness
+from dsh_telegram.health import Health
+from dsh_telegram.store import Store
 
 log = logging.getLogger(__name__)
 
@@ -21,23 +25,22 @@ def _moment(timestamp: float | None) -> str | None:
     return datetime.fromtimestamp(timestamp, UTC).isoformat(timespec="seconds") if timestamp else None
 
 
-def _report(services: Services) -> dict[str, object]:
-    health, harness, settings = services.health, services.harness, services.settings
+def _report(settings: Settings, store: Store, harness: Harness, health: Health, started_at: float) -> object:
     return {
         "pid": os.getpid(),
-        "startedAt": _moment(services.started_at),
+        "startedAt": _moment(started_at),
         "versions": {"bridge": __version__, "dsh": harness.version, "python": platform.python_version()},
         "polling": {
             "count": health.polls,
             "lastSuccess": _moment(health.last_poll_at),
-            "problem": health.poll_problem,
+            "problem": health.poll_problem and wording.problems.polling(health.poll_problem),
         },
         "runtime": {
             "ready": harness.ready.is_set(),
-            "problem": harness.failure,
+            "problem": harness.outage and wording.problems.outage(harness.outage),
             "openSessions": len(harness.listeners),
         },
-        "queues": {"inbox": services.store.inbox.depths(), "outbox": services.store.outbox.depths()},
+        "queues": {"inbox": store.inbox.depths(), "outbox": store.outbox.depths()},
         "sandbox": {
             "mode": settings.permission_preset,
             "workspace": str(settings.cwd),
@@ -50,14 +53,15 @@ def _report(services: Services) -> dict[str, object]:
     }
 
 
-async def keep_writing(services: Services) -> None:
-    path = services.settings.data_dir / FILE_NAME
+async def keep_writing(settings: Settings, store: Store, harness: Harness, health: Health) -> None:
+    path, started_at = settings.data_dir / FILE_NAME, time.time()
     while True:
-        await services.health.changed.wait()
+        await health.changed.wait()
         # The change was most likely a message, whose answer comes first.
         await asyncio.sleep(_SETTLE_SECONDS)
-        services.health.changed.clear()
+        health.changed.clear()
+        report = json.dumps(_report(settings, store, harness, health, started_at), indent=2)
         try:
-            await asyncio.to_thread(posix.write_private, path, mask(json.dumps(_report(services), indent=2)))
+            await asyncio.to_thread(posix.write_private, path, mask(report))
         except OSError as error:
             log.debug("Could not write %s: %s", path, error)

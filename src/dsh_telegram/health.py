@@ -31,7 +31,7 @@ class Problem:
 class Health:
     polls: int = 0
     last_poll_at: float | None = None
-    poll_problem: str | None = None
+    poll_problem: Exception | None = None
     problems: deque[Problem] = field(default_factory=lambda: deque(maxlen=20))
     changed: asyncio.Event = field(default_factory=asyncio.Event)
 

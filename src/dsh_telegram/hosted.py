@@ -12,11 +12,11 @@ from dsh_telegram.config.credentials import Credentials
 from dsh_telegram.config.parsing import validate
 from dsh_telegram.config.secrets import mask
 from dsh_telegram.config.settings import Settings
-from dsh_telegram.delivery.poller import identify
+from dsh_telegram.delivery.poller import checked_name
 from dsh_telegram.errors import ConfigError, Fatal
 from dsh_telegram.harness.client import Harness
-from dsh_telegram.harness.link import HarnessError, Link, LinkClosed
-from dsh_telegram.health import Health
+from dsh_telegram.harness.errors import Declined, LinkClosed
+from dsh_telegram.harness.link import Link
 from dsh_telegram.telegram.api import Api
 
 log = logging.getLogger(__name__)
@@ -82,7 +82,7 @@ class Hosted:
         with contextlib.suppress(LinkClosed):
             await self._link.call("release")
 
-    async def _runtime(self, settings: Settings, harness: Harness, health: Health) -> None:
+    async def _runtime(self, settings: Settings, harness: Harness) -> None:
         with harness.using(self._link), contextlib.suppress(LinkClosed):
             await harness.greet()
             await asyncio.Event().wait()
@@ -110,9 +110,9 @@ class Hosted:
         try:
             credentials = self._proposed(given)
             async with Api(self._settings, credentials.bot_token) as api:
-                return credentials, f"@{await identify(api)}"
+                return credentials, f"@{await checked_name(api)}"
         except Fatal as error:
-            raise HarnessError(mask(str(error))) from None
+            raise Declined(mask(str(error))) from None
 
     async def _check_install(self, given: dict[str, Any]) -> dict[str, str]:
         credentials, bot = await self._checked(given)
@@ -125,9 +125,9 @@ class Hosted:
         async with self._turn:
             if credentials != self._credentials or not self._running or self._running.done():
                 await self._switch_to(credentials)
-        note = "The bridge is polling. Send the bot a message." + _TOKEN_WAS_SEEN * bool(
-            given.get("bot_token")
-        )
+        note = "The bridge is polling. Send the bot a message."
+        if given.get("bot_token"):
+            note += _TOKEN_WAS_SEEN
         return {
             "plugin_id": "telegram-bridge",
             "package_id": "dsh-telegram-bridge",
@@ -151,4 +151,4 @@ class Hosted:
         except (Fatal, OSError) as error:
             await self._stop()
             self._credentials = None
-            raise HarnessError(f"Nothing has changed. {error}") from None
+            raise Declined(f"Nothing has changed. {error}") from None

@@ -1,4 +1,4 @@
-"""Everything that works only on POSIX: file modes, signals, process groups and link-proof paths."""
+"""What the running bridge needs of POSIX: file modes, signals, process groups and link-proof paths."""
 
 import asyncio
 import contextlib
@@ -75,7 +75,7 @@ def open_inside(root: Path, path: Path) -> BinaryIO | None:
 
 def create_inside(root: Path, folder_name: str, name: Path) -> tuple[BinaryIO, Path]:
     """Create a file in a folder of the root, numbering the name if it is taken."""
-    (root / folder_name).mkdir(parents=True, exist_ok=True)
+    (root / folder_name).mkdir(exist_ok=True)
     with _folder_inside(root, [folder_name]) as folder:
         candidate, number = name, 1
         while True:

@@ -22,8 +22,8 @@ FAULT_RATE = 0.06
 # Only so that a hang costs seconds instead of half a minute.
 SHORT_TIMEOUTS = {
     "telegram.api.CALL_SECONDS": 3,
-    "delivery.poller.POLL_SECONDS": 1,
-    "delivery.poller.POLL_GRACE_SECONDS": 3,
+    "telegram.polling.POLL_SECONDS": 1,
+    "telegram.polling.POLL_GRACE_SECONDS": 3,
 }
 JOB = {"id": "tick", "cron": "* * * * *", "prompt": "report"}
 

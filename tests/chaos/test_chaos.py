@@ -15,33 +15,34 @@ def test_a_short_storm_breaks_no_promise():
 
 
 IMPORTS = """
-from dsh_telegram.chat import outcome, session
+import dataclasses
+from dsh_telegram.conversation import follower, session
 from dsh_telegram.delivery import outgoing
 from dsh_telegram.store import inbox, outbox
 """
 # Each takes one safeguard out. The scene is one in which the real bridge needs it.
 WITHOUT = {
-    "lost messages": "inbox.Inbox.unrouted = lambda self, after, real=inbox.Inbox.unrouted: real(self, max(after, 2))",
+    "lost messages": "inbox.Inbox.before_unrouted = lambda self: 2",
     "lost answers": """
-async def skip_replayed(self, id, event, real=session.Session._handle):
-    if self.is_open or not isinstance(event, session.events.Said):
-        await real(self, id, event)
-session.Session._handle = skip_replayed
+def skip_replayed(self, event, real=session.Session.on_event):
+    if self.phase is session.Phase.OPEN or not isinstance(event, session.events.Said):
+        real(self, event)
+session.Session.on_event = skip_replayed
 """,
     "prompts run twice": """
 async def open_from_the_end(self, record, real=session.Session._open_when_free):
-    return await real(self, session.replace(record, cursor=10**6))
+    return await real(self, dataclasses.replace(record, cursor=10**6))
 session.Session._open_when_free = open_from_the_end
 """,
     "unlabelled repeats": "outgoing.Outgoing.labelled = lambda self: self",
     "answers out of order": """
-def add_in_front(self, chat_id, body, real=outbox.Outbox.add):
-    first = self.next(chat_id)
-    self.put_first(first, [body], False) if first else real(self, chat_id, body)
+def add_in_front(self, chat_id, place, body, real=outbox.Outbox.add):
+    first = self.lane(chat_id, place.lane, 1)
+    self.put_first(first[0], [body], False) if first else real(self, chat_id, place, body)
 outbox.Outbox.add = add_in_front
 """,
 }
-CRASH_IN = {"lost messages": "Request.enqueue", "unlabelled repeats": "Sender._finish"}
+CRASH_IN = {"lost messages": "Request.enqueue", "unlabelled repeats": "Courier._finish"}
 
 
 @pytest.mark.parametrize("kind", WITHOUT)
@@ -55,12 +56,9 @@ def test_the_checker_fails_when_a_safeguard_is_taken_out(bridge, telegram, model
     asked = {"0": telegram.say("P(0)")}
     bridge.settle()
     bridge.stop()
-    site = CRASH_IN.get(kind, "deliver")
+    site = CRASH_IN.get(kind, "Outcomes.deliver")
     point = next(word for word in bridge.log.split() if word.startswith(f"before:{site}:"))
-    bridge.inject(
-        code="from dsh_telegram.chat import menu; menu.Menu._publish = lambda self: None",
-        crash={"point": point, "victims": ["bridge"]},
-    )
+    bridge.inject(crash={"point": point, "victims": ["bridge"]})
     bridge.start()
     asked["1"] = telegram.say("P(1)")
     wait_until(lambda: bridge.process.poll() is not None, "the crash")

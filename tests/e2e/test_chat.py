@@ -157,7 +157,7 @@ def test_a_provider_that_keeps_failing(bridge, telegram, model):
     model.on("hello", *[Reply(status=503)] * 3)
     bridge.start()
     telegram.say("hello")
-    telegram.expect("(HTTP 503), after 2 retries")
+    assert "after 2 retries" in telegram.expect("(HTTP 503)").text
 
 
 def test_no_key(bridge, telegram):

@@ -68,7 +68,7 @@ def test_an_approval_shows_everything_and_works_once_for_allowed_users(bridge, t
 )
 def test_an_open_approval_is_denied_and_the_card_says_why(bridge, telegram, model, ending, words):
     model.on("escape", escalation(f"touch {bridge.root}/outside"))
-    bridge.inject({"chat.asks.CONFIRM_SECONDS": 1} if ending == "time" else {})
+    bridge.inject({"conversation.asks.CONFIRM_SECONDS": 1} if ending == "time" else {})
     bridge.start(approvals="ask")
     telegram.say("escape")
     card = telegram.expect("asks for permission")
@@ -105,7 +105,7 @@ def test_questions(bridge, telegram, model):
         telegram.press(second, label)
     telegram.expect("Your name?")
     telegram.say("/status")
-    telegram.expect("Working")
+    assert "Queue: 0" in telegram.expect("Waiting for your answer").text
     telegram.say("Ada")
     telegram.expect("Thanks.")
     assert json.loads(model.requests[-1].results[0])["answers"] == [

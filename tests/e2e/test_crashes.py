@@ -77,7 +77,7 @@ def test_a_frozen_runtime_does_not_outlive_a_killed_bridge(bridge):
 
 def test_a_runtime_that_cannot_start_is_explained_and_retried(bridge, telegram):
     bridge.patch_profile("not: [valid")
-    bridge.inject({"chat.conversation.OUTAGE_NOTICE_SECONDS": 0.5})
+    bridge.inject({"conversation.state.OUTAGE_NOTICE_SECONDS": 0.5})
     bridge.launch()
     telegram.say("hello")
     telegram.expect("your messages are kept")
@@ -119,7 +119,7 @@ def test_a_session_is_never_swapped_silently(bridge, telegram, model, trouble):
 
 
 def test_an_idle_session_is_closed_and_reopens_on_demand(bridge, telegram, model):
-    bridge.inject({"chat.conversation.IDLE_SECONDS": 1})
+    bridge.inject({"conversation.state.IDLE_SECONDS": 1})
     bridge.start()
     telegram.say("before")
     telegram.expect("echo: before")
@@ -148,9 +148,9 @@ def test_when_the_disk_is_full_nothing_is_confirmed_that_is_not_stored(bridge, t
 
 def test_a_bug_in_handling_one_message_or_answer_costs_neither_the_bridge_nor_the_answer(telegram, model):
     broken = """
-from dsh_telegram.chat import files_in
+from dsh_telegram.files import incoming
 from dsh_telegram.render import markdown
-files_in.safe_name = markdown.render = None
+incoming.safe_name = markdown.render = None
 """
     with Bridge(telegram, model) as bridge:
         bridge.inject(code=broken)

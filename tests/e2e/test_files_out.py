@@ -35,7 +35,7 @@ def test_a_file_is_sent_as_it_was_when_presented_even_after_a_crash(bridge, tele
     write = [tool("write", file_path="report.txt", content=text) for text in ("as presented", "changed")]
     model.on("show", write[0], tool("present", files=[{"path": "report.txt"}]), write[1], "Sent.")
     fault = telegram.fail("sendDocument", 403, times=99)
-    bridge.start()
+    bridge.start(streaming="off")
     telegram.say("show")
     model.expect("show", 4)
     wait_until(lambda: len(bridge.query("SELECT 1 FROM outbox WHERE body LIKE '%Sent.%'")) == 1)

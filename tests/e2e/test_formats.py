@@ -15,7 +15,7 @@ def test_a_stored_database_is_taken_up_where_it_was_left(bridge, telegram, model
     with contextlib.closing(sqlite3.connect(bridge.database)) as connection:
         connection.executescript((REPOSITORY / f"tests/store/formats/{version}.sql").read_text("utf-8"))
     clock = Clock(bridge, "2027-01-08T09:00:00+01:00")
-    bridge.inject({"chat.queue.STALE_AFTER_SECONDS": 10**12}, clock.code)
+    bridge.inject({"conversation.state.STALE_AFTER_SECONDS": 10**12}, clock.code)
     bridge.start(enableSchedules=True)
     assert telegram.expect("An undelivered answer").styled("bold") == ["undelivered"]
     telegram.expect("⏰ Dentist")

@@ -4,11 +4,12 @@ import json
 import os
 import re
 import sys
+from importlib import metadata
 
 import pytest
 
 from dsh_telegram import __version__
-from tests.kit.bridge import COMMAND, REPOSITORY, is_alive
+from tests.kit.bridge import COMMAND, is_alive
 from tests.kit.host import INSTALLER_ENV, Host, snapshot_repository
 from tests.kit.model import Reply, bash, held, tool
 from tests.kit.telegram import FRIEND, USER
@@ -20,8 +21,8 @@ def install(**arguments):
     return tool("install_telegram_bridge", **arguments)
 
 
-def test_the_bundle_and_the_package_have_one_version():
-    assert json.loads((REPOSITORY / "package.json").read_text())["version"] == __version__
+def test_the_installed_package_has_the_bundles_version():
+    assert metadata.version("dsh-telegram-bridge") == __version__
 
 
 def test_from_a_git_url_it_installs_its_own_python_side_and_can_be_removed(bridge, telegram, model):

@@ -48,7 +48,7 @@ def test_a_backlog_is_answered_in_order_and_old_prompts_are_listed_first(bridge,
 
 
 def test_polls_that_are_never_answered_time_out_and_show(bridge, telegram):
-    bridge.inject({"delivery.poller.POLL_SECONDS": 1, "delivery.poller.POLL_GRACE_SECONDS": 2})
+    bridge.inject({"telegram.polling.POLL_SECONDS": 1, "telegram.polling.POLL_GRACE_SECONDS": 2})
     bridge.start()
     fault = telegram.fail("getUpdates", "hang", times=99)
     bridge.diagnostics(lambda report: "no answer in time" in str(report["polling"]["problem"]))

@@ -8,8 +8,8 @@ class Clock:
         self._path = bridge.root / "clock"
         self.set(time)
         self.code = (
-            "import pathlib, dsh_telegram.schedule.scheduler as scheduler\n"
-            f"scheduler.clock = lambda: float(pathlib.Path({str(self._path)!r}).read_text())\n"
+            "import pathlib; from dsh_telegram.schedule import book, scheduler\n"
+            f"book.clock = lambda: float(pathlib.Path({str(self._path)!r}).read_text())\n"
             "scheduler.LOOK_EVERY_SECONDS = 0.05\n"
         )
         bridge.inject(code=self.code)

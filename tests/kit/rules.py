@@ -1,5 +1,6 @@
 """What Telegram refuses. Written from its documentation, and sharing no code with the bridge."""
 
+import json
 import math
 import re
 import struct
@@ -88,7 +89,8 @@ def check_commands(commands):
     for entry in commands:
         if not re.fullmatch("[a-z0-9_]{1,32}", entry["command"]) or not 1 <= len(entry["description"]) <= 256:
             raise bad("BOT_COMMAND_INVALID")
-    if len(commands) > 100:
+    size = len(json.dumps(commands, ensure_ascii=False, separators=(",", ":")).encode())
+    if len(commands) > 100 or size > 7800 or sum(len(entry["description"]) for entry in commands) > 4000:
         raise bad("BOT_COMMANDS_TOO_MUCH")
 
 

@@ -6,7 +6,10 @@ import pytest
 
 from dsh_telegram.store import DAY_SECONDS, Store, database
 from dsh_telegram.store.database import StoreError
+from dsh_telegram.store.outbox import Place
 from dsh_telegram.store.schema import MIGRATIONS
+
+PLACE = Place(0, "text 0", 2)
 
 
 @pytest.fixture
@@ -56,10 +59,10 @@ def test_a_newer_or_damaged_file_is_left_as_it_is(path, harm, words):
 
 def test_a_transaction_is_all_or_nothing(store):
     with pytest.raises(ZeroDivisionError), store.transaction():
-        store.outbox.add(5, {})
+        store.outbox.add(5, PLACE, {"kind": "message"})
         store.inbox.move([1], "done")
         raise ZeroDivisionError
-    assert store.outbox.next(5) is None
+    assert store.outbox.heads(5) == []
     assert len(store.inbox.unrouted(0)) == 1
 
 
@@ -74,15 +77,16 @@ def test_repeats_are_known_by_id_until_pruned_and_lower_ids_are_new(store):
 
 
 def test_replacements_keep_their_place_in_the_outbox(store):
-    store.outbox.add(5, {"n": "ab"})
-    store.outbox.add(5, {"n": "c"})
+    for name in ("ab", "c"):
+        store.outbox.add(5, PLACE, {"kind": name})
     order = []
-    while item := store.outbox.next(5):
+    while heads := store.outbox.heads(5):
+        (item,) = heads
         store.outbox.remove(item)
-        if halves := {"ab": ["a", "b"], "a": ["a1", "a2"]}.get(item.body["n"]):
-            store.outbox.put_first(item, [{"n": half} for half in halves], False)
+        if halves := {"ab": ["a", "b"], "a": ["a1", "a2"]}.get(item.kind):
+            store.outbox.put_first(item, [{"kind": half} for half in halves], False)
         else:
-            order.append(item.body["n"])
+            order.append(item.kind)
     assert order == ["a1", "a2", "b", "c"]
 
 

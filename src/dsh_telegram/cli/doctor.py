@@ -8,15 +8,15 @@ from dsh_telegram import posix, wording
 from dsh_telegram.config.credentials import Credentials, check_job_chats, load_credentials
 from dsh_telegram.config.secrets import key_store, mask
 from dsh_telegram.config.settings import Settings, load_settings
-from dsh_telegram.delivery.poller import explain
+from dsh_telegram.delivery.poller import why_not_polling
 from dsh_telegram.errors import Fatal, first_cause
 from dsh_telegram.harness import process, profile
 from dsh_telegram.harness.client import Harness
+from dsh_telegram.harness.errors import HarnessError
 from dsh_telegram.harness.events import Failure
-from dsh_telegram.harness.link import HarnessError
 from dsh_telegram.store import database_path
 from dsh_telegram.store.database import inspect
-from dsh_telegram.telegram import errors
+from dsh_telegram.telegram import errors, polling
 from dsh_telegram.telegram.api import Api
 from dsh_telegram.telegram.proxy import without_login
 
@@ -74,8 +74,7 @@ def _check_credentials(report: Report, settings: Settings) -> Credentials | None
     except Fatal as error:
         report.fail("Credentials", error)
         return None
-    allowed = wording.count(len(credentials.users), "user"), wording.count(len(credentials.groups), "group")
-    report.ok("Credentials", " and ".join(allowed) + " allowed")
+    report.ok("Credentials", f"allowed users: {len(credentials.users)}; groups: {len(credentials.groups)}")
     return credentials
 
 
@@ -93,19 +92,14 @@ async def _check_telegram(report: Report, settings: Settings, credentials: Crede
     async with Api(settings, credentials.bot_token) as api:
         route = "Proxy" if api.proxy else "Connection"
         try:
-            name = (await api.call("getMe"))["username"]
-            webhook = (await api.call("getWebhookInfo")).get("url")
-        except errors.BadToken as error:
-            return report.fail("Token", explain(error))
+            name = await polling.identify(api)
         except errors.TelegramError as error:
-            return report.fail(
-                route, f"{error}. Check the network, and the proxy and telegramApiUrl settings."
-            )
+            subjects = {errors.BadToken: "Token", errors.WebhookSet: "Webhook"}
+            report.fail(subjects.get(type(error), route), why_not_polling(error))
+            return
         report.ok(route, without_login(api.proxy) if api.proxy else "direct")
         report.ok("Token", f"@{name}")
-        return (
-            report.fail("Webhook", explain(errors.WebhookSet())) if webhook else report.ok("Webhook", "none")
-        )
+        report.ok("Webhook", "none")
 
 
 async def _check_runtime(report: Report, settings: Settings) -> None:
@@ -117,19 +111,20 @@ async def _check_runtime(report: Report, settings: Settings) -> None:
         ready.cancel()
         error = running.exception()
         cure = f"Check {profile.user_patch(settings)}, or reinstall the bridge."
-        return report.fail("Runtime", first_cause(error) if error else f"{running.result()} {cure}")
+        cause = first_cause(error) if error else f"{wording.problems.outage(running.result())} {cure}"
+        return report.fail("Runtime", cause)
     report.ok("Runtime", f"DSH {harness.version}")
     if harness.sandbox in _SANDBOXES:
         report.ok("Sandbox", _SANDBOXES[harness.sandbox])
     else:
-        report.fail("Sandbox", f"{wording.NO_SANDBOX}, as with `apt install bubblewrap`.")
+        report.fail("Sandbox", f"{wording.problems.no_sandbox()} On Debian or Ubuntu: apt install bubblewrap")
     model = harness.rules.default
     try:
         failure = await asyncio.wait_for(harness.try_model(model), _MODEL_SECONDS)
     except (TimeoutError, HarnessError) as error:
         failure = Failure("TIMEOUT" if isinstance(error, TimeoutError) else "UNKNOWN", None, str(error))
     if failure:
-        report.fail("Model", f"{model.route}: {' '.join(wording.model_failed(failure, 0).value.split()[1:])}")
+        report.fail("Model", f"{model.route}: {wording.turns.cause_and_cure(failure)} ({failure.message})")
     else:
         report.ok("Model", f"{model.route} answered a one-word test")
     running.cancel()

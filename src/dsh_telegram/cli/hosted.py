@@ -8,7 +8,8 @@ from argparse import Namespace
 from dsh_telegram import __version__, posix
 from dsh_telegram.config.settings import parse_settings
 from dsh_telegram.errors import ConfigError, first_cause
-from dsh_telegram.harness.link import MAX_LINE_BYTES, Link, LinkClosed
+from dsh_telegram.harness.errors import LinkClosed
+from dsh_telegram.harness.link import MAX_LINE_BYTES, Link
 from dsh_telegram.hosted import Hosted
 
 

@@ -3,15 +3,16 @@
 import asyncio
 import contextlib
 import secrets
+from functools import partial
 from typing import Any
 
 import segno
 
 from dsh_telegram import wording
-from dsh_telegram.delivery.poller import POLL_GRACE_SECONDS, POLL_SECONDS, explain
+from dsh_telegram.delivery.poller import persist
 from dsh_telegram.errors import Fatal
-from dsh_telegram.telegram import errors, updates
-from dsh_telegram.telegram.access import UPDATE_KINDS, Access
+from dsh_telegram.telegram import errors, polling, updates
+from dsh_telegram.telegram.access import Access
 from dsh_telegram.telegram.api import Api
 
 PAIRING_MINUTES = 10
@@ -29,30 +30,26 @@ async def pair(api: Api, bot_name: str) -> int:
     except TimeoutError:
         raise Fatal(f"Nobody sent the code within {PAIRING_MINUTES} minutes. Run setup again.") from None
     with contextlib.suppress(errors.TelegramError):
-        await api.call("sendMessage", {"chat_id": message.chat_id, "text": wording.PAIRED})
+        await api.call("sendMessage", {"chat_id": message.chat_id, "text": wording.commands.paired()})
     name = "".join(filter(str.isprintable, message.sender_name))
     print(f"Paired with {name} (user id {message.sender_id}).")
     return message.sender_id
 
 
 async def _await_code(api: Api, code: str) -> updates.Message:
-    params: dict[str, Any] = {"timeout": POLL_SECONDS, "allowed_updates": UPDATE_KINDS}
-    found = None
+    last_id = None
     while True:
-        try:
-            batch = await api.call("getUpdates", params, POLL_SECONDS + POLL_GRACE_SECONDS)
-        except (errors.BadToken, errors.Conflict) as error:
-            raise Fatal(explain(error)) from None
-        except errors.TelegramError as error:
-            await asyncio.sleep(error.seconds if isinstance(error, errors.Flood) else 1)
-            continue
-        if found:
-            return found  # that last poll confirmed the code, and nothing after it
-        for update in batch:
-            params["offset"] = update["update_id"] + 1
+        for update in await persist(partial(polling.poll, api, last_id, wait=True), _unless_conflict):
+            last_id = update["update_id"]
             if found := _with_code(update, code):
-                params["timeout"] = 0
-                break
+                # This confirms the code, and nothing after it.
+                await persist(partial(polling.poll, api, last_id, wait=False), _unless_conflict)
+                return found
+
+
+def _unless_conflict(error: errors.TelegramError) -> None:
+    if isinstance(error, errors.Conflict):
+        raise Fatal(wording.problems.polling(error)) from None
 
 
 def _with_code(update: dict[str, Any], code: str) -> updates.Message | None:

@@ -114,10 +114,9 @@ def main(options: Namespace) -> int:
         print(output)
         return status
     manager.file.unlink()
-    print(
-        f"Removed {manager.file}. Settings and data are kept."
-        + f"\nIt could not be stopped: {output}" * bool(status)
-    )
+    print(f"Removed {manager.file}. Settings and data are kept.")
+    if status:
+        print(f"It could not be stopped: {output}")
     return 0
 
 

@@ -16,7 +16,7 @@ from dsh_telegram.config.editing import update_settings
 from dsh_telegram.config.parsing import read_yaml, validate
 from dsh_telegram.config.secrets import DEEPSEEK_KEY, store_key, stored_keys
 from dsh_telegram.config.settings import Settings, default_settings_path, parse_settings
-from dsh_telegram.delivery.poller import identify
+from dsh_telegram.delivery.poller import checked_name
 from dsh_telegram.errors import ConfigError
 from dsh_telegram.telegram.api import Api
 
@@ -116,7 +116,7 @@ async def _check_bot(answers: Answers, settings: Settings, token: str) -> str:
         )
 
     async with Api(settings, token) as api:
-        name = await identify(api, may_remove_webhook)
+        name = await checked_name(api, may_remove_webhook)
     print(f"The token is @{name}'s.")
     return name
 

@@ -13,6 +13,11 @@ Permission = Literal["read-only", "workspace-write"]
 WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 
 
+def capped(wanted: Permission, ceiling: Permission) -> Permission:
+    """A job never has more permission than the bridge."""
+    return "read-only" if ceiling == "read-only" else wanted
+
+
 def check_cron(line: str) -> str:
     if len(line.split()) != 5:
         raise ValueError(f"{line!r} must have five fields: minute, hour, day, month and weekday")

@@ -9,7 +9,7 @@ from zoneinfo import ZoneInfo, available_timezones
 import platformdirs
 from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo, field_validator, model_validator
 
-from dsh_telegram.config.jobs import JobSettings, Permission
+from dsh_telegram.config.jobs import JobSettings, Permission, capped
 from dsh_telegram.config.parsing import Section, one_or_many, read_yaml, validate
 from dsh_telegram.errors import ConfigError
 
@@ -109,7 +109,7 @@ class Settings(Section):
         for job in self.jobs:
             if job.id in seen:
                 raise ValueError(f"jobs: {job.id}: two jobs have this id. Give each its own")
-            if job.permission_preset not in ("read-only", self.permission_preset):
+            if capped(job.permission_preset, self.permission_preset) != job.permission_preset:
                 raise ValueError(
                     f"jobs: {job.id}: permissionPreset: more than the bridge's own, which is read-only"
                 )

@@ -5,24 +5,24 @@ from typing import Any, Literal
 
 from dsh_telegram import wording
 from dsh_telegram.render.split import split
-from dsh_telegram.render.text import Text, join, paragraphs, utf16_length
+from dsh_telegram.render.text import Text, italic, join, paragraphs, utf16_length
 from dsh_telegram.telegram import errors
-from dsh_telegram.telegram.api import HOSTED_UPLOAD_BYTES
 from dsh_telegram.telegram.budget import Cost
 
-Kind = Literal["message", "edit", "delete", "photo", "document", "draft", "menu"]
+Kind = Literal["message", "edit", "delete", "photo", "document", "draft"]
 Keyboard = list[list[dict[str, str]]]
 
 MAX_CAPTION_UNITS = 950  # of 1,024; the rest is room for a label
+# The series of answers that no message asked for, such as a goal's rounds.
+UNASKED = "unasked"
 _SMALLEST_PART_UNITS = 200
-_CALLS: dict[Kind, tuple[str, Cost]] = {
+CALLS: dict[str, tuple[str, Cost]] = {
     "message": ("sendMessage", Cost.SEND),
     "edit": ("editMessageText", Cost.EDIT),
     "delete": ("deleteMessage", Cost.FREE),
     "photo": ("sendPhoto", Cost.SEND),
     "document": ("sendDocument", Cost.SEND),
     "draft": ("sendMessageDraft", Cost.DRAFT),
-    "menu": ("setMyCommands", Cost.FREE),
 }
 
 
@@ -37,7 +37,8 @@ class Outgoing:
     card_id: int | None = None
     file: str | None = None  # a name in the spool
     file_name: str = ""
-    menu: dict[str, str] | None = None
+    series: str = ""  # writes of one series become one while they wait
+    times: int = 1  # how many equal ones it stands for
     is_apology: bool = False  # if it is refused too, nothing more is tried
 
     def dump(self) -> dict[str, Any]:
@@ -49,11 +50,11 @@ class Outgoing:
 
     @property
     def method(self) -> str:
-        return _CALLS[self.kind][0]
+        return CALLS[self.kind][0]
 
     @property
     def cost(self) -> Cost:
-        return _CALLS[self.kind][1]
+        return CALLS[self.kind][1]
 
     @property
     def adds_message(self) -> bool:
@@ -61,25 +62,29 @@ class Outgoing:
         return self.cost is Cost.SEND
 
     def labelled(self) -> "Outgoing":
-        return replace(self, text=join("\n", [wording.POSSIBLE_REPEAT, self.text]))
+        return replace(self, text=join("\n", [italic(wording.delivery.possible_repeat()), self.text]))
+
+    @property
+    def shown(self) -> Text:
+        if self.times == 1:
+            return self.text
+        return join("\n", [self.text, italic(wording.delivery.repeated(self.times, bool(self.reply_to)))])
 
     def params(self, chat_id: int, target_id: int | None = None) -> dict[str, Any]:
         """`target_id` is the message to edit or delete, or the draft to write."""
-        if self.menu:
-            commands = [{"command": name, "description": about} for name, about in self.menu.items()]
-            return {"commands": commands, "scope": {"type": "chat", "chat_id": chat_id}}
+        text = self.shown
         params: dict[str, Any] = {
             "chat_id": chat_id,
-            "message_thread_id": self.thread_id,
+            "message_thread_id": None if self.kind in ("edit", "delete") else self.thread_id,
             "disable_notification": self.silent,
             "reply_markup": self.keyboard and {"inline_keyboard": self.keyboard},
             "reply_parameters": self.reply_to
             and {"message_id": self.reply_to, "allow_sending_without_reply": True},
         }
         if self.file:
-            params |= {"caption": self.text.value, "caption_entities": self.text.entities()}
+            params |= {"caption": text.value, "caption_entities": text.entities()}
         else:
-            params |= {"text": self.text.value, "entities": self.text.entities()}
+            params |= {"text": text.value, "entities": text.entities()}
         if self.kind == "draft":
             params |= {"draft_id": target_id, "can_stop": True}
         else:
@@ -107,7 +112,8 @@ class Outgoing:
         size = utf16_length(self.text.value)
         if isinstance(error, errors.ThreadGone) and self.thread_id:
             moved = replace(self, thread_id=0, reply_to=None)
-            return [moved if self.file else replace(moved, text=paragraphs(self.text, wording.TOPIC_GONE))]
+            note = italic(wording.delivery.topic_gone())
+            return [moved if self.file else replace(moved, text=paragraphs(self.text, note))]
         if isinstance(error, errors.TooLong) and self.file and self.text:
             return [replace(self, text=Text()), Outgoing("message", self.text, self.thread_id)]
         if self.kind == "photo":
@@ -122,13 +128,5 @@ class Outgoing:
             return [replace(self, keyboard=None)]
         else:
             return None
-        return self.in_parts(parts if self.adds_message else parts[-1:])
-
-    def apology(self, error: errors.Refused) -> list["Outgoing"]:
-        if self.is_apology or not self.adds_message:
-            return []
-        reason = (
-            wording.over_upload_limit(HOSTED_UPLOAD_BYTES) if isinstance(error, errors.TooBig) else str(error)
-        )
-        text = wording.not_sent(self.file_name, reason) if self.file else wording.undeliverable(reason)
-        return [Outgoing("message", Text() + text, self.thread_id, is_apology=True)]
+        # Merged again, the parts would be refused again.
+        return replace(self, series="").in_parts(parts if self.adds_message else parts[-1:])

@@ -2,109 +2,105 @@
 
 import asyncio
 import logging
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Awaitable, Callable
+from functools import partial
+from typing import Any, TypeVar
 
+from dsh_telegram import wording
+from dsh_telegram.containment import contained
 from dsh_telegram.delivery.sender import Sender
 from dsh_telegram.errors import ConfigError
 from dsh_telegram.health import Health, backoff
 from dsh_telegram.store import Store
-from dsh_telegram.telegram import errors
-from dsh_telegram.telegram.access import UPDATE_KINDS, Access
+from dsh_telegram.telegram import errors, polling
+from dsh_telegram.telegram.access import Access
 from dsh_telegram.telegram.api import Api
 
 log = logging.getLogger(__name__)
 
-POLL_SECONDS = 25
-POLL_GRACE_SECONDS = 10
-BATCH_SIZE = 100
 # A prompt reaches DSH first. Only the next poll, which confirms it, has to wait for the disk.
 _HEAD_START_SECONDS = 0.002
 
-
-def explain(error: errors.TelegramError) -> str:
-    """The cause and the cure of a failed poll."""
-    match error:
-        case errors.BadToken():
-            return (
-                f"Telegram does not accept the bot token ({error}). Get it again from @BotFather and run "
-                "`dsh-telegram setup`. If telegramApiUrl is set, check that too."
-            )
-        case errors.WebhookSet():
-            return (
-                "This bot has a webhook, which keeps its messages from the bridge. Stop the program that set "
-                "it and call the Bot API's deleteWebhook; `dsh-telegram setup` offers to."
-            )
-        case errors.Conflict():
-            return "Another program is polling with this bot token. Stop it, or give the bridge a bot of its own."
-    return f"Polling failed: {error}"
+T = TypeVar("T")
 
 
-async def identify(api: Api, may_remove_webhook: Callable[[], bool] = lambda: False) -> str:
-    """Check that a token is fit for polling, and return its bot's name."""
+async def persist(call: Callable[[], Awaitable[T]], on_failure: Callable[[errors.TelegramError], None]) -> T:
+    """Repeat a call that changes nothing until it works."""
+    delays = backoff()
+    while True:
+        try:
+            return await call()
+        except errors.BadToken as error:
+            raise ConfigError(wording.problems.polling(error)) from None
+        except errors.TelegramError as error:
+            on_failure(error)
+            await asyncio.sleep(error.seconds if isinstance(error, errors.Flood) else next(delays))
+
+
+def why_not_polling(error: errors.TelegramError) -> str:
+    """For a check that is made once, before any polling."""
+    if isinstance(error, errors.BadToken | errors.Conflict):
+        return wording.problems.polling(error)
+    return f"Telegram did not answer: {error}. Check the network, and the proxy and telegramApiUrl settings."
+
+
+async def checked_name(api: Api, may_remove_webhook: Callable[[], bool] = lambda: False) -> str:
+    """The bot's name, if its token is fit for polling."""
     try:
-        name = str((await api.call("getMe"))["username"])
-        if (await api.call("getWebhookInfo")).get("url"):
-            if not may_remove_webhook():
-                raise errors.WebhookSet
-            await api.call("deleteWebhook")
-    except (errors.BadToken, errors.WebhookSet) as error:
-        raise ConfigError(explain(error)) from None
+        return await polling.identify(api, may_remove_webhook)
     except errors.TelegramError as error:
-        raise ConfigError(
-            f"Telegram did not answer: {error}. Check the network or the proxy setting."
-        ) from None
-    return name
+        raise ConfigError(why_not_polling(error)) from None
 
 
 class Poller:
     def __init__(self, api: Api, store: Store, access: Access, sender: Sender, health: Health) -> None:
         self._api, self._store, self._access, self._sender, self._health = api, store, access, sender, health
+        self.caught_up = asyncio.Event()  # set each time that the inbox has all that can be had for now
 
-    async def run(self, on_stored: Callable[[], None]) -> None:
+    async def bot_name(self, on_failure: Callable[[], None]) -> str:
+        def failed(error: errors.TelegramError) -> None:
+            self._report(error)
+            on_failure()
+
+        return await persist(partial(polling.bot_name, self._api), failed)
+
+    async def run(self) -> None:
         # No offset is kept: with none, Telegram serves what is unconfirmed, and the inbox knows the repeats.
-        offset: dict[str, int] = {}
-        timeout = 0
+        last_id, is_behind = None, True
         while True:
-            params = {"timeout": timeout, "limit": BATCH_SIZE, "allowed_updates": UPDATE_KINDS} | offset
-            updates = await self.persist("getUpdates", params, on_failure=on_stored)
+            updates = await persist(
+                partial(polling.poll, self._api, last_id, not is_behind), self._poll_failed
+            )
             self._health.polled()
-            self._keep(updates)
-            ids = [update["update_id"] for update in updates if "update_id" in update]
-            offset = {"offset": ids[-1] + 1} if ids else {}
+            last_id = self._keep(updates) if updates else None
             # A backlog is routed as a whole, so that a /new late in it does not stop a prompt early in it.
-            timeout = 0 if len(updates) == BATCH_SIZE else POLL_SECONDS
-            if timeout:
-                on_stored()
+            is_behind = len(updates) == polling.BATCH_SIZE
+            if not is_behind:
+                self.caught_up.set()
             if updates:
                 await asyncio.sleep(_HEAD_START_SECONDS)
                 self._store.sync()
 
-    async def persist(
-        self, method: str, params: dict[str, Any], on_failure: Callable[[], None] | None = None
-    ) -> Any:
-        """Repeat a call that changes nothing until it works."""
-        delays = backoff()
-        while True:
-            try:
-                return await self._api.call(method, params, params.get("timeout", 0) + POLL_GRACE_SECONDS)
-            except errors.BadToken as error:
-                raise ConfigError(explain(error)) from None
-            except errors.TelegramError as error:
-                self._health.poll_problem = explain(error)
-                self._health.report(self._health.poll_problem)
-                if on_failure:
-                    on_failure()
-                await asyncio.sleep(error.seconds if isinstance(error, errors.Flood) else next(delays))
+    def _poll_failed(self, error: errors.TelegramError) -> None:
+        self._report(error)
+        self.caught_up.set()
 
-    def _keep(self, updates: list[dict[str, Any]]) -> None:
-        if not updates:
-            return
+    def _report(self, error: errors.TelegramError) -> None:
+        self._health.poll_problem = error
+        self._health.report(wording.problems.polling(error))
+
+    def _keep(self, updates: list[Any]) -> int | None:
+        """Returns the last update's id."""
+        last_id = None
         with self._store.transaction(synced=False):
             for update in updates:
-                if move := self._access.announced_move(update):
-                    self._sender.move_chat(*move)
-                elif "update_id" in update and self._access.hears(update):
-                    self._store.inbox.add(update["update_id"], update)
-                else:
-                    log.debug("Ignored an update from someone who is not allowed, or a malformed one.")
+                # Each is one statement, so a failure leaves nothing half done.
+                with contained("Storing an update"):
+                    last_id = int(update["update_id"])
+                    if move := self._access.announced_move(update):
+                        self._sender.move_chat(*move)
+                    elif self._access.hears(update):
+                        self._store.inbox.add(last_id, update)
+                    else:
+                        log.debug("Ignored an update from someone who is not allowed, or a malformed one.")
+        return last_id

@@ -2,18 +2,25 @@
 
 import asyncio
 import contextlib
+import time
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
 from typing import Any, Protocol
 
 from dsh_telegram.config.settings import Settings
+from dsh_telegram.containment import contained
 from dsh_telegram.errors import ConfigError
 from dsh_telegram.harness import events
+from dsh_telegram.harness.errors import Declined, HarnessError, LinkClosed, Outage
 from dsh_telegram.harness.guard import guard
-from dsh_telegram.harness.link import HarnessError, Link, LinkClosed
+from dsh_telegram.harness.link import Link
 from dsh_telegram.harness.models import Model, ModelInfo, ModelRules
+from dsh_telegram.timing import wait_for
 
+# How long a command waits for a runtime that is starting.
+PATIENCE_SECONDS = 20
 SESSION_REQUESTS = ("approve", "ask", "present", "tool")
 
 
@@ -36,8 +43,12 @@ class Harness:
         self._providers: list[str] = []
         self._rules: ModelRules | None = None
         self.listeners: dict[str, Listener] = {}
+        # DSH has one thread. Opened all at once, many sessions would all be ready last.
+        self.opening = asyncio.Semaphore(2)
         self.ready = asyncio.Event()
-        self.failure: str | None = None  # why it is not running
+        self.changed = asyncio.Event()  # it came up, or failed
+        self.outage: Outage | None = None
+        self.down_since: float | None = None
         self.sandbox: str | None = None
         self.version: str | None = None
 
@@ -68,8 +79,20 @@ class Harness:
         )
         for model in [rules.default, *(rules.allowed or [])]:
             await self._check(model)
-        self._rules, self.failure = rules, None
+        self._rules, self.outage, self.down_since = rules, None, None
         self.ready.set()
+        self.changed.set()
+
+    def fail(self, outage: Outage) -> None:
+        self.outage, self.down_since = outage, self.down_since or time.monotonic()
+        self.changed.set()
+
+    async def started(self) -> None:
+        """Wait for it if it is only starting."""
+        if not self.outage:
+            await wait_for(self.ready, PATIENCE_SECONDS)
+        if not self.ready.is_set():
+            raise LinkClosed
 
     async def _check(self, model: Model) -> None:
         if model.provider not in self._providers:
@@ -123,20 +146,23 @@ class Harness:
         failure = await self.call("tryModel", provider=model.provider, model=model.name)
         return events.parse_failure(failure) if failure else None
 
-    async def skills(self) -> list[Skill]:
-        # With presets, skills are found only through an agent, and any of ours will do.
-        found = await self.call(
-            "skills", cwd=str(self._settings.cwd), sessionId=next(iter(self.listeners), None)
-        )
+    async def skills(self, project: Path, session_id: str) -> list[Skill]:
+        # With presets, skills are found only through an open session's agent.
+        found = await self.call("skills", cwd=str(project), sessionId=session_id)
         usable = (skill for skill in found if skill.get("invocation", {}).get("userInvocable", True))
         return [Skill(skill["name"], skill.get("description", "")) for skill in usable]
 
     def _on_events(self, params: dict[str, Any]) -> None:
         if listener := self.listeners.get(params["sessionId"]):
             for event in params["events"]:
-                listener.on_event(events.parse(event))
+                with contained("Reading an event from DSH", partial(_pass_on_unread, listener, event)):
+                    listener.on_event(events.parse(event))
 
     async def _on_request(self, method: str, params: dict[str, Any]) -> object:
         if listener := self.listeners.get(params["sessionId"]):
             return await listener.on_request(method, params)
-        raise HarnessError("the conversation is closed")
+        raise Declined("The conversation is closed.")
+
+
+def _pass_on_unread(listener: Listener, event: dict[str, Any]) -> None:
+    listener.on_event(events.unreadable(event))

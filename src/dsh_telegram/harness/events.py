@@ -1,8 +1,9 @@
 """What happens in a session."""
 
-import json
 from dataclasses import dataclass
 from typing import Any
+
+from dsh_telegram.harness.errors import DISK_FULL_CODES
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,7 +44,7 @@ class Said:
 @dataclass(frozen=True, slots=True)
 class ToolCalled:
     name: str
-    input: dict[str, Any]
+    input: dict[str, str]  # the start of each text argument
 
 
 @dataclass(frozen=True, slots=True)
@@ -96,6 +97,23 @@ class TurnEnded:
 
 
 @dataclass(frozen=True, slots=True)
+class GoalBlocked:
+    """On disk by the time it arrives."""
+
+    cursor: int
+    code: str  # round-limit, or model-reported, among others
+    rounds: int
+    message: str
+
+
+@dataclass(frozen=True, slots=True)
+class Unreadable:
+    """Stands for an event that could not be parsed. It has a cursor if that was the end of a turn."""
+
+    cursor: int | None
+
+
+@dataclass(frozen=True, slots=True)
 class Lost:
     """The runtime went away, and the session with it."""
 
@@ -114,6 +132,8 @@ Event = (
     | Titled
     | Background
     | TurnEnded
+    | GoalBlocked
+    | Unreadable
     | Lost
 )
 
@@ -133,7 +153,7 @@ def parse(event: dict[str, Any]) -> Event:
         case "assistant/message":
             return Said(event["text"], event["callsTools"])
         case "tool/call":
-            return ToolCalled(event["name"], _tool_input(event["arguments"]))
+            return ToolCalled(event["name"], event["input"])
         case "tool/result":
             return ToolFinished()
         case "llm/retry":
@@ -144,6 +164,8 @@ def parse(event: dict[str, Any]) -> Event:
             return Titled(event["title"])
         case "background":
             return Background(event["subagents"], event["jobs"], event["goals"])
+        case "goal/blocked":
+            return GoalBlocked(event["seq"] + 1, event["code"], event["rounds"], event["message"])
         case "turn/end":
             reason = event["reason"]
             # A turn that is cancelled because its host shuts down was not stopped by anybody.
@@ -154,13 +176,13 @@ def parse(event: dict[str, Any]) -> Event:
     raise ValueError(f"unknown event {event['type']}")
 
 
+def unreadable(event: dict[str, Any]) -> Unreadable:
+    return Unreadable(event["seq"] + 1 if event.get("type") == "turn/end" else None)
+
+
 def parse_failure(failure: dict[str, Any]) -> Failure:
-    return Failure(failure.get("code", ""), failure.get("status"), failure.get("message", ""))
-
-
-def _tool_input(arguments: str) -> dict[str, Any]:
-    try:
-        parsed = json.loads(arguments)
-    except ValueError:
-        return {}
-    return parsed if isinstance(parsed, dict) else {}
+    code, message = failure.get("code", ""), failure.get("message", "")
+    # DSH keeps no code for a system error, but Node starts its message with one.
+    if code == "UNKNOWN" and message.startswith(DISK_FULL_CODES):
+        code = "DISK_FULL"
+    return Failure(code, failure.get("status"), message)

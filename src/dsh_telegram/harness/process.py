@@ -15,8 +15,9 @@ from dsh_telegram.config.secrets import mask
 from dsh_telegram.config.settings import Settings
 from dsh_telegram.harness import profile
 from dsh_telegram.harness.client import Harness
-from dsh_telegram.harness.link import MAX_LINE_BYTES, HarnessError, Link, LinkClosed
-from dsh_telegram.health import Health, backoff
+from dsh_telegram.harness.errors import Ending, HarnessError, LinkClosed, Outage
+from dsh_telegram.harness.link import MAX_LINE_BYTES, Link
+from dsh_telegram.health import backoff
 
 log = logging.getLogger(__name__)
 
@@ -27,18 +28,17 @@ EXIT_SECONDS = 4
 STEADY_AFTER_SECONDS = 10
 
 
-async def keep_running(settings: Settings, harness: Harness, health: Health) -> None:
+async def keep_running(settings: Settings, harness: Harness) -> None:
     delays = backoff()
     while True:
         started = time.monotonic()
-        harness.failure = await run_once(settings, harness)
-        health.report(harness.failure)
+        harness.fail(await run_once(settings, harness))
         if time.monotonic() - started > STEADY_AFTER_SECONDS:
             delays = backoff()
         await asyncio.sleep(next(delays))
 
 
-async def run_once(settings: Settings, harness: Harness) -> str:
+async def run_once(settings: Settings, harness: Harness) -> Outage:
     """Serve the harness from one process until that fails. Returns why it did."""
     complaints: deque[str] = deque(maxlen=200)
     try:
@@ -48,19 +48,18 @@ async def run_once(settings: Settings, harness: Harness) -> str:
             tasks.create_task(_collect(process.stderr, complaints))
             with harness.using(link):
                 serving = tasks.create_task(link.run())
-                reason = await _watch(harness, serving)
+                outage = await _watch(harness, serving)
                 posix.kill_process_group(process.pid)
                 await serving
     except OSError as error:
-        return f"DSH cannot be started: {error}"
-    reason = reason or f"exited with status {process.returncode}"
+        return Outage(Ending.NOT_STARTED, str(error))
     said = next(
         (line for line in complaints if "error" in line.lower()), complaints[-1] if complaints else ""
     )
-    return mask(f"DSH {reason}: {said[:500]}" if said else f"DSH {reason}.")
+    return Outage(outage.ending, mask(outage.detail or said[:500]), process.returncode)
 
 
-async def _watch(harness: Harness, serving: asyncio.Task[None]) -> str | None:
+async def _watch(harness: Harness, serving: asyncio.Task[None]) -> Outage:
     """Returns when the runtime is gone, or with the reason why it must go."""
     try:
         await asyncio.wait_for(harness.greet(), START_SECONDS)
@@ -68,14 +67,14 @@ async def _watch(harness: Harness, serving: asyncio.Task[None]) -> str | None:
         while not (await asyncio.wait([serving], timeout=PING_EVERY_SECONDS))[0]:
             ping = harness.call("ping", stuckAfterMs=HUNG_AFTER_SECONDS * 1000)
             if not await asyncio.wait_for(ping, HUNG_AFTER_SECONDS):
-                return "could not stop a turn"
+                return Outage(Ending.STUCK_IN_TURN)
     except TimeoutError:
-        return "stopped answering" if harness.ready.is_set() else "did not finish starting"
+        return Outage(Ending.HUNG if harness.ready.is_set() else Ending.SLOW_TO_START)
     except LinkClosed:
         pass
     except HarnessError as error:
-        return f"could not start ({error})"
-    return None
+        return Outage(Ending.NOT_STARTED, str(error))
+    return Outage(Ending.EXITED)
 
 
 @contextlib.asynccontextmanager

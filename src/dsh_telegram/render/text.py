@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
+from string import Formatter
 from typing import Any, NamedTuple
 
 _LINE_BREAK = re.compile("\r\n|[\r\u2028\u2029]")
@@ -92,6 +93,12 @@ def join(separator: str, parts: Iterable[Text | str]) -> Text:
 
 def paragraphs(*parts: Text | str | None) -> Text:
     return join("\n\n", filter(None, parts))
+
+
+def fill(sentence: str, **values: Text | str) -> Text:
+    """Like `str.format`, for values that have formatting."""
+    pieces = Formatter().parse(sentence)
+    return join("", (part for words, name, _, _ in pieces for part in (words, values[name] if name else "")))
 
 
 def styled(kind: str, content: Text | str, detail: str = "") -> Text:

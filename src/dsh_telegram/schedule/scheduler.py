@@ -3,159 +3,82 @@
 import asyncio
 import math
 import time
-from collections.abc import Callable
-from dataclasses import asdict
-from datetime import datetime
 from functools import partial
+from zoneinfo import ZoneInfo
 
 from dsh_telegram import wording
-from dsh_telegram.chat import briefing
-from dsh_telegram.chat.conversation import Conversation
-from dsh_telegram.chat.replies import Button
-from dsh_telegram.chat.services import Role, Services
-from dsh_telegram.chat.timing import wait_for
-from dsh_telegram.chat.work import Work
-from dsh_telegram.config.jobs import JobSettings
+from dsh_telegram.containment import contained
+from dsh_telegram.conversation import briefing
+from dsh_telegram.conversation.registry import Conversations
+from dsh_telegram.conversation.state import Activity
+from dsh_telegram.conversation.work import Prompt
+from dsh_telegram.schedule.book import JobBook, job_of, tell_missed
 from dsh_telegram.schedule.job import LATE_AFTER_SECONDS, MOST_MISSES_COUNTED, Job, due
-from dsh_telegram.store import DAY_SECONDS
+from dsh_telegram.store import Store
 from dsh_telegram.store.conversations import Address
-from dsh_telegram.store.jobs import JobRecord, JobState
+from dsh_telegram.store.jobs import JobRecord
+from dsh_telegram.telegram.access import Access
+from dsh_telegram.timing import wait_for
 
 # Timers stand still while a laptop sleeps and ignore a clock that is set, so the clock is read this often.
 LOOK_EVERY_SECONDS: float = 30
-clock = time.time
 
 
 class Scheduler:
-    def __init__(self, services: Services, conversation: Callable[[Address], Conversation]) -> None:
-        self._services, self._conversation = services, conversation
-        self._store, self._zone = services.store, services.settings.zone
-        self._changed = asyncio.Event()
-        self._next: dict[str, float] = {}
-        with self._store.transaction():
-            self._adopt_settings()
-
-    def _adopt_settings(self) -> None:
-        jobs, now = self._store.jobs, self.now()
-        jobs.prune(now - 30 * DAY_SECONDS)
-        configured = {entry.id: self._job_of(entry) for entry in self._services.settings.jobs}
-        known = {record.id: record for record in jobs.current()}
-        for record in known.values():
-            if record.id not in configured and not record.definition["from_chat"]:
-                jobs.set_state(record.id, "ended", now)
-        for job in configured.values():
-            old = known.get(job.id)
-            # A new schedule starts now. It has missed nothing.
-            is_same = old and old.definition["cron"] == job.cron
-            jobs.define(
-                job.id,
-                asdict(job),
-                old.state if old else "active",
-                old.checked_until if old and is_same else now,
-            )
-
-    def _job_of(self, entry: JobSettings) -> Job:
-        access = self._services.access
-        chat_id = access.lasting_id(entry.chat_id or access.users[0])
-        return Job(
-            entry.id,
-            entry.label or entry.id,
-            entry.prompt,
-            entry.permission_preset,
-            chat_id,
-            cron=entry.cron_line,
-        )
-
-    @staticmethod
-    def job(record: JobRecord) -> Job:
-        return Job(**record.definition)
-
-    def now(self) -> float:
-        return clock()
-
-    def local(self, moment: float) -> datetime:
-        return datetime.fromtimestamp(moment, self._zone)
-
-    def in_words(self, job: Job) -> str:
-        return job.describe_cron() or wording.once(self.local(job.once_at or 0))
-
-    def next_run(self, job: Job) -> float | None:
-        return next(job.slots_after(self.now(), self._zone), None)
+    def __init__(
+        self, book: JobBook, store: Store, access: Access, conversations: Conversations, zone: ZoneInfo
+    ) -> None:
+        self._book, self._store, self._access, self._conversations = book, store, access, conversations
+        self._zone = zone
 
     def is_running(self, job: Job) -> bool:
-        conversation = self._conversation(job.address)
-        return conversation.is_working or any(
-            not work.has_expired for work in conversation.queue.of("waiting")
-        )
-
-    def add(self, job: Job) -> None:
-        self._store.jobs.define(job.id, asdict(job), "active", self.now())
-        self._changed.set()
-
-    def set_state(self, job: Job, state: JobState) -> None:
-        self._store.jobs.set_state(job.id, state, self.now())
-        self._next.pop(job.id, None)
-        self._changed.set()
-
-    def role(self, job_id: str) -> Role:
-        record = self._store.jobs.get(job_id)
-        if not record:
-            return Role("read-only", job_id)
-        job = self.job(record)
-        # The bridge's own permission may have been lowered since the job was made.
-        permission = (
-            job.permission if self._services.settings.permission_preset != "read-only" else "read-only"
-        )
-        return Role(permission, job.label, partial(self._on_outcome, job))
-
-    def _on_outcome(self, job: Job, outcome: str) -> None:
-        self._store.jobs.set_outcome(job.id, outcome, self.now())
-        if outcome == "missed":
-            self._tell_missed(job, wording.job_not_started(job.label))
-
-    def _tell_missed(self, job: Job, text: str) -> None:
-        self._conversation(job.address).replies.card(
-            text, [[Button(wording.RUN_NOW, "job_run_missed", job.id)]]
-        )
+        return self._conversations.at(job.address).activity is not Activity.IDLE
 
     def start(self, job: Job, slot: float | None = None) -> None:
         """Queue one run. Call it in a transaction."""
-        lateness = self.now() - slot if slot else 0
-        work = Work(
-            "prompt",
-            job.prompt,
-            context=briefing.scheduled_run(job.label, self.local(slot) if slot else None),
+        lateness = self._book.now() - slot if slot else 0
+        work = Prompt(
+            text=job.prompt,
+            context=briefing.scheduled_run(job.label, self._book.local(slot) if slot else None),
             expires_at=time.time() + LATE_AFTER_SECONDS - lateness if slot and job.cron else None,
             due_at=time.time() - lateness if slot and not job.cron else None,
         )
-        self._conversation(job.address).enqueue(self._store.inbox.add(None, {}), work)
+        self._conversations.at(job.address).enqueue(self._store.inbox.add(None, {}), work)
 
     def stop(self, job: Job) -> None:
-        self._conversation(job.address).stop()
+        self._conversations.at(job.address).stop()
 
     async def run(self) -> None:
-        looked_at = -math.inf
+        book, looked_at = self._book, -math.inf
         while True:
-            self._changed.clear()
-            now = self.now()
+            book.changed.clear()
+            now = book.now()
             if now < looked_at:
-                self._next.clear()
+                book.next_looks.clear()
             looked_at = now
             for record in self._store.jobs.current():
-                if record.state == "active" and self._next.get(record.id, now) <= now:
-                    self._look_at(record.id)
+                if record.state == "active" and book.next_looks.get(record.id, now) <= now:
+                    with contained("Looking at a job", partial(self._set_aside, record)):
+                        self._look_at(record.id)
                     await asyncio.sleep(0)
-            soonest = min(self._next.values(), default=math.inf)
-            await wait_for(self._changed, min(LOOK_EVERY_SECONDS, soonest - self.now()))
+            soonest = min(book.next_looks.values(), default=math.inf)
+            await wait_for(book.changed, min(LOOK_EVERY_SECONDS, soonest - book.now()))
+
+    def _set_aside(self, record: JobRecord) -> None:
+        self._book.set_state(record.id, "paused")
+        self._store.jobs.set_outcome(record.id, "error", self._book.now())
+        definition = record.definition
+        replies = self._conversations.replies(Address(definition["chat_id"], definition["thread_id"]))
+        replies.say(wording.jobs.failed_inside(definition["label"]), series="job failed")
 
     def _look_at(self, job_id: str) -> None:
-        jobs, now = self._store.jobs, self.now()
+        jobs, now = self._store.jobs, self._book.now()
         record = jobs.get(job_id)
         if not record or record.state != "active":
             return
-        job = self.job(record)
-        if not self._services.access.allows_chat(job.chat_id):
-            self._next[job.id] = math.inf
+        job = job_of(record)
+        if not self._access.allows_chat(job.chat_id):
+            self._book.next_looks[job.id] = math.inf
             return
         found = due(job, record.checked_until, now, self._zone)
         if found.run or found.missed or record.checked_until > now:
@@ -163,18 +86,19 @@ class Scheduler:
                 jobs.set_state(job.id, "ended" if found.run and not job.cron else "active", now)
                 if missed := [slot for slot in found.missed if not jobs.has_run(job.id, slot)]:
                     jobs.set_outcome(job.id, "missed", now)
-                    more = len(found.missed) >= MOST_MISSES_COUNTED - 1
-                    self._tell_missed(
-                        job, wording.job_missed(job.label, self.local(missed[0]), len(missed), more)
-                    )
+                    or_more = len(found.missed) >= MOST_MISSES_COUNTED - 1
+                    text = wording.jobs.missed(job.label, self._book.local(missed[0]), len(missed), or_more)
+                    tell_missed(self._conversations.replies(job.address), job.id, text)
                 if found.run and jobs.claim_slot(job.id, found.run):
                     self._run_unless_running(job, record, found.run)
         following = None if found.run and not job.cron else next(job.slots_after(now, self._zone), None)
-        self._next[job.id] = following or math.inf
+        self._book.next_looks[job.id] = following or math.inf
 
     def _run_unless_running(self, job: Job, record: JobRecord, slot: float) -> None:
         if not (job.cron and self.is_running(job)):
             self.start(job, slot)
         elif record.outcome != "overlapped":
-            self._store.jobs.set_outcome(job.id, "overlapped", self.now())
-            self._conversation(job.address).replies.say(wording.job_overlapped(job.label, self.local(slot)))
+            self._store.jobs.set_outcome(job.id, "overlapped", self._book.now())
+            self._conversations.replies(job.address).say(
+                wording.jobs.overlapped(job.label, self._book.local(slot))
+            )

@@ -2,17 +2,18 @@
 
 import json
 import secrets
-from collections.abc import Callable
 from datetime import datetime
+from functools import partial
 from typing import Any
 
 from dsh_telegram import wording
-from dsh_telegram.chat.conversation import Conversation
-from dsh_telegram.chat.services import AgentTool, Services
-from dsh_telegram.config.jobs import check_cron
-from dsh_telegram.harness.link import HarnessError
+from dsh_telegram.config.jobs import capped, check_cron
+from dsh_telegram.config.settings import Settings
+from dsh_telegram.conversation.agent import AgentTool, ToolCall
+from dsh_telegram.harness.errors import Declined
+from dsh_telegram.schedule.book import JobBook, job_of
 from dsh_telegram.schedule.job import Job
-from dsh_telegram.schedule.scheduler import Scheduler
+from dsh_telegram.store import Store
 from dsh_telegram.store.conversations import Address
 
 MAX_JOBS = 200
@@ -44,81 +45,70 @@ _PARAMETERS = {
 }
 
 
-def job_tool(
-    services: Services, scheduler: Scheduler, conversation: Callable[[Address], Conversation]
-) -> AgentTool:
+def job_tool(book: JobBook, store: Store, settings: Settings) -> AgentTool:
     def jobs_of(address: Address) -> dict[str, Job]:
-        jobs = map(scheduler.job, services.store.jobs.current())
-        return {
-            job.id: job
-            for job in jobs
-            if (job.chat_id, job.thread_id) == (address.chat_id, address.thread_id)
-        }
+        jobs = map(job_of, store.jobs.current())
+        return {job.id: job for job in jobs if Address(job.chat_id, job.thread_id) == address}
 
-    async def create(address: Address, given: dict[str, Any]) -> str:
-        if len(jobs_of(address)) >= MAX_JOBS:
-            raise HarnessError(f"This conversation already has {MAX_JOBS} jobs.")
+    async def create(call: ToolCall) -> str:
+        if len(jobs_of(call.replies.address)) >= MAX_JOBS:
+            raise Declined(f"This conversation already has {MAX_JOBS} jobs.")
         try:
-            job = _draft(services, scheduler, address, given)
-        except ValueError as error:
-            raise HarnessError(str(error)) from None
-        first = scheduler.local(scheduler.next_run(job) or 0)
-        card = wording.job_proposal(job.label, job.prompt, scheduler.in_words(job), first, job.permission)
-        choices = (wording.SCHEDULE_IT, wording.SCHEDULED), (wording.CANCEL, wording.NOT_SCHEDULED)
-        if await conversation(address).session.asks.confirm(
-            card, *choices, on_yes=lambda: scheduler.add(job)
-        ):
+            job = _draft(book, settings, call.replies.address, call.input)
+        except (ValueError, OverflowError) as error:
+            raise Declined(str(error)) from None
+        words, first = wording.jobs, book.local(book.next_run(job) or 0)
+        card = partial(words.proposal, job.label, job.prompt, book.in_words(job), first, job.permission)
+        choices = (words.schedule_button(), words.scheduled()), (words.cancel_button(), words.not_scheduled())
+        if await call.asks.confirm(card, *choices, on_yes=lambda: book.add(job)):
             return f"Job {job.id} is scheduled. First run: {first.isoformat()}."
         return "The user did not confirm it, so there is no such job."
 
-    def delete(address: Address, job_id: str) -> str:
-        job = jobs_of(address).get(job_id)
-        if not job or not job.from_chat:
-            raise HarnessError(
-                "That job is in the settings file, and only the user can remove it."
-                if job
-                else "No such job here."
-            )
-        with services.store.transaction():
-            scheduler.set_state(job, "ended")
-            conversation(address).replies.say(wording.job_deleted(job.label))
+    def delete(call: ToolCall) -> str:
+        if not (job := jobs_of(call.replies.address).get(call.input.get("id", ""))):
+            raise Declined("No such job here.")
+        if not job.from_chat:
+            raise Declined("That job is in the settings file, and only the user can remove it.")
+        with store.transaction():
+            book.set_state(job.id, "ended")
+            call.replies.say(wording.jobs.deleted(job.label), series="job deleted")
         return "Deleted."
 
-    async def run(address: Address, given: dict[str, Any]) -> str:
-        if given["action"] == "create":
-            return await create(address, given)
-        if given["action"] == "delete":
-            return delete(address, given.get("id", ""))
+    async def run(call: ToolCall) -> str:
+        if call.input["action"] == "create":
+            return await create(call)
+        if call.input["action"] == "delete":
+            return delete(call)
         listed = [
-            {"id": job.id, "label": job.label, "prompt": job.prompt, "schedule": scheduler.in_words(job)}
-            for job in jobs_of(address).values()
+            {"id": job.id, "label": job.label, "prompt": job.prompt, "schedule": book.in_words(job)}
+            for job in jobs_of(call.replies.address).values()
         ]
         return json.dumps(listed, ensure_ascii=False)
 
     return AgentTool("scheduled_jobs", _DESCRIPTION, _PARAMETERS, run)
 
 
-def _draft(services: Services, scheduler: Scheduler, address: Address, given: dict[str, Any]) -> Job:
+def _draft(book: JobBook, settings: Settings, address: Address, given: dict[str, Any]) -> Job:
     prompt, permission = given.get("prompt", "").strip(), given.get("permission", "read-only")
     if not 0 < len(prompt) <= MAX_PROMPT_CHARACTERS:
         raise ValueError(f"Give a prompt of at most {MAX_PROMPT_CHARACTERS} characters.")
-    if permission not in ("read-only", services.settings.permission_preset):
+    if capped(permission, settings.permission_preset) != permission:
         raise ValueError("A job cannot have more permission than this conversation, which is read-only.")
     if sum(bool(given.get(key)) for key in ("at", "in_minutes", "cron")) != 1:
         raise ValueError("Give exactly one of at, in_minutes and cron.")
-    now, cron, once_at = scheduler.now(), None, None
+    now, cron, once_at = book.now(), None, None
     if given.get("cron"):
         cron = check_cron(given["cron"])
     else:
         at = datetime.fromisoformat(given["at"]) if given.get("at") else None
         once_at = (
-            at.replace(tzinfo=at.tzinfo or services.settings.zone).timestamp()
+            at.replace(tzinfo=at.tzinfo or settings.zone).timestamp()
             if at
             else now + given["in_minutes"] * 60
         )
         if not now < once_at < now + _FURTHEST_SECONDS:
             raise ValueError(
-                f"The time must be within the next ten years. It is now {scheduler.local(now):%FT%R%z}."
+                f"The time must be within the next ten years. It is now {book.local(now):%FT%R%z}."
             )
     label = wording.brief(given.get("label", "").strip() or prompt)
     # The colon keeps these apart from ids in the settings.

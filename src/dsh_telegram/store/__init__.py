@@ -7,6 +7,7 @@ from dsh_telegram.store.conversations import Conversations, Sessions
 from dsh_telegram.store.database import Database
 from dsh_telegram.store.inbox import Inbox
 from dsh_telegram.store.jobs import Jobs
+from dsh_telegram.store.menus import Menus
 from dsh_telegram.store.outbox import Outbox
 
 DAY_SECONDS = 86_400
@@ -28,6 +29,7 @@ class Store:
         self.sessions = Sessions(database)
         self.cards = Cards(database)
         self.jobs = Jobs(database)
+        self.menus = Menus(database)
 
     def prune(self, now: float) -> bool:
         """Delete some of what is no longer needed. Returns whether there may be more."""

@@ -60,6 +60,12 @@ class Cards:
             return Choice(self._select("id = ?", card_id)[0], action, json.loads(value))
         return None
 
+    def if_open(self, card_id: int) -> Card | None:
+        return next(iter(self._select("id = ? AND open", card_id)), None)
+
+    def set_data(self, card_id: int, data: object) -> None:
+        self._db.run("UPDATE cards SET data = ? WHERE id = ?", json.dumps(data), card_id)
+
     def close(self, card_id: int) -> None:
         self._db.run("UPDATE cards SET open = 0, data = 'null' WHERE id = ?", card_id)
         self.set_buttons(card_id, [])

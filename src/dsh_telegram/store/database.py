@@ -113,8 +113,8 @@ def _damaged(path: Path, detail: object) -> StoreError:
 def _explained(path: Path) -> Iterator[None]:
     try:
         yield
-    except (sqlite3.IntegrityError, sqlite3.ProgrammingError):
-        raise
+    except (sqlite3.IntegrityError, sqlite3.ProgrammingError, sqlite3.DataError):
+        raise  # a fault of the statement or its values, not of the store
     except (sqlite3.DatabaseError, OSError) as error:
         if getattr(error, "sqlite_errorname", "").startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB")):
             raise _damaged(path, error) from None

@@ -23,8 +23,15 @@ class Entry:
     id: int
     received_at: float
     state: State
-    payload: dict[str, Any]
+    stored: str | None
     run_id: int | None
+    message_id: int | None
+
+    @property
+    def payload(self) -> dict[str, Any]:
+        """Parsed only here, so that one that cannot be read fails alone."""
+        parsed: dict[str, Any] = json.loads(self.stored or "{}")
+        return parsed
 
 
 def _digest(text: str) -> int:
@@ -36,19 +43,25 @@ class Inbox:
         self._db = database
 
     def _select(self, condition: str, *values: object) -> list[Entry]:
-        sql = f"SELECT id, received_at, state, payload, run_id FROM inbox WHERE {condition}"
-        return [
-            Entry(id, at, state, json.loads(payload or "{}"), run_id)
-            for id, at, state, payload, run_id in self._db.rows(sql, *values)
-        ]
+        sql = f"SELECT id, received_at, state, payload, run_id, message_id FROM inbox WHERE {condition}"
+        return [Entry(*row) for row in self._db.rows(sql, *values)]
 
     def add(self, update_id: int | None, payload: dict[str, Any]) -> int:
         """Store an update, unless its id is known. Work that the bridge makes up has no update id."""
         sql = "INSERT OR IGNORE INTO inbox (update_id, received_at, state, payload) VALUES (?, ?, 'new', ?)"
         return self._db.insert(sql, update_id, time.time(), json.dumps(payload))
 
-    def unrouted(self, after_id: int) -> list[Entry]:
-        return self._select("state = 'new' AND id > ? ORDER BY id", after_id)
+    def unrouted(self, after_id: int, limit: int = -1) -> list[Entry]:
+        # The plus keeps SQLite off the index by state, which would sort a whole backlog for each slice.
+        return self._select("+state = 'new' AND id > ? ORDER BY id LIMIT ?", after_id, limit)
+
+    def before_unrouted(self) -> int:
+        """An id that every unrouted entry comes after."""
+        first = self._db.value("SELECT min(id) - 1 FROM inbox INDEXED BY inbox_by_state WHERE state = 'new'")
+        return int(self._db.value("SELECT coalesce(?, max(id), 0) FROM inbox", first))
+
+    def unfinished(self, id: int) -> Entry | None:
+        return next(iter(self._select("id = ? AND state != 'done'", id)), None)
 
     def assign(self, id: int, conversation_id: int, message_id: int | None, text: str) -> None:
         sql = "UPDATE inbox SET conversation_id = ?, message_id = ?, text_digest = ? WHERE id = ?"
@@ -58,9 +71,8 @@ class Inbox:
         sql = "UPDATE inbox SET state = 'waiting', conversation_id = ?, payload = ? WHERE id = ?"
         self._db.run(sql, conversation_id, json.dumps(payload), id)
 
-    def amend(self, id: int, **fields: object) -> None:
-        for entry in self._select("id = ? AND state != 'done'", id):
-            self._db.run("UPDATE inbox SET payload = ? WHERE id = ?", json.dumps(entry.payload | fields), id)
+    def set_payload(self, id: int, payload: dict[str, Any]) -> None:
+        self._db.run("UPDATE inbox SET payload = ? WHERE id = ?", json.dumps(payload), id)
 
     def move(self, ids: Iterable[int], state: State, run_id: int | None = None) -> int:
         """Change the state of unfinished entries, and count them. A finished one keeps no text."""
@@ -86,9 +98,8 @@ class Inbox:
         return bool(self._db.run(sql, id, _digest(text)).rowcount)
 
     def files(self) -> set[str]:
-        sql = (
-            "SELECT json_extract(payload, '$.image') FROM inbox WHERE state IN ('held', 'waiting', 'running')"
-        )
+        sql = """SELECT json_extract(payload, '$.image') FROM inbox
+                 WHERE state IN ('held', 'waiting', 'running') AND json_valid(payload)"""
         return {file for (file,) in self._db.rows(sql) if file}
 
     def depths(self) -> dict[str, int]:

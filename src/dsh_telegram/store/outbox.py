@@ -1,15 +1,26 @@
-"""What must reach Telegram, in order for each chat. A delivered item is deleted.
+"""What must reach Telegram. Each item is in a lane of its chat, and a lane goes strictly in order.
 
-An item is `pending`, `parked` while its chat is closed to the bot, or `failed` for good.
+A delivered item is deleted. Until then it is `pending`, `parked` while its chat is closed to the bot,
+`aside` until the user asks for another try, or `failed` for good.
 """
 
 import json
 import time
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from dsh_telegram.store.database import Database
+
+_COLUMNS = "id, chat_id, coalesce(stands_for, id), thread_id, lane, rank, kind, tries, maybe_sent"
+_IN_LANE = "state = 'pending' AND chat_id = ? AND lane = ?"
+_IN_ORDER = "ORDER BY coalesce(stands_for, id), id DESC"
+
+
+class Place(NamedTuple):
+    thread_id: int
+    lane: str
+    rank: int
 
 
 @dataclass(frozen=True, slots=True)
@@ -17,7 +28,11 @@ class Item:
     id: int
     chat_id: int
     position: int
-    body: dict[str, Any]
+    thread_id: int
+    lane: str
+    rank: int
+    kind: str
+    tries: int  # those that failed
     maybe_sent: bool
 
 
@@ -25,16 +40,36 @@ class Outbox:
     def __init__(self, database: Database) -> None:
         self._db = database
 
-    def add(self, chat_id: int, body: dict[str, Any]) -> None:
-        sql = "INSERT INTO outbox (chat_id, created_at, body) VALUES (?, ?, ?)"
-        self._db.run(sql, chat_id, time.time(), json.dumps(body))
+    def add(self, chat_id: int, place: Place, body: dict[str, Any]) -> None:
+        self._insert(chat_id, place, body, None, False)
 
-    def next(self, chat_id: int) -> Item | None:
-        sql = """SELECT id, coalesce(stands_for, id), body, maybe_sent FROM outbox
-                 WHERE state = 'pending' AND chat_id = ? ORDER BY coalesce(stands_for, id), id DESC LIMIT 1"""
-        for id, position, body, maybe_sent in self._db.rows(sql, chat_id):
-            return Item(id, chat_id, position, json.loads(body), bool(maybe_sent))
-        return None
+    def put_first(self, item: Item, bodies: Iterable[dict[str, Any]], maybe_sent: bool) -> None:
+        """Add items at the position of this one. Within a position the newest goes first, hence the reversal."""
+        for body in reversed(list(bodies)):
+            self._insert(
+                item.chat_id, Place(item.thread_id, item.lane, item.rank), body, item.position, maybe_sent
+            )
+
+    def _insert(
+        self, chat_id: int, place: Place, body: dict[str, Any], position: int | None, maybe_sent: bool
+    ) -> None:
+        sql = """INSERT INTO outbox (chat_id, thread_id, lane, rank, kind, body, stands_for, maybe_sent, created_at)
+                 VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)"""
+        self._db.run(sql, chat_id, *place, body["kind"], json.dumps(body), position, maybe_sent, time.time())
+
+    def heads(self, chat_id: int) -> list[Item]:
+        """The first item of each of a chat's lanes."""
+        sql = "SELECT DISTINCT lane FROM outbox WHERE state = 'pending' AND chat_id = ?"
+        return [item for (lane,) in self._db.rows(sql, chat_id) for item in self.lane(chat_id, lane, 1)]
+
+    def lane(self, chat_id: int, lane: str, limit: int) -> list[Item]:
+        sql = f"SELECT {_COLUMNS} FROM outbox WHERE {_IN_LANE} {_IN_ORDER} LIMIT ?"
+        return [Item(*row) for row in self._db.rows(sql, chat_id, lane, limit)]
+
+    def body(self, item: Item) -> dict[str, Any] | None:
+        """None if the item has been withdrawn."""
+        stored = self._db.value("SELECT body FROM outbox WHERE id = ?", item.id)
+        return json.loads(stored) if stored else None
 
     def pending_chats(self) -> list[int]:
         return [
@@ -44,16 +79,19 @@ class Outbox:
     def set_maybe_sent(self, item: Item, maybe_sent: bool) -> None:
         self._db.run("UPDATE outbox SET maybe_sent = ? WHERE id = ?", maybe_sent, item.id)
 
+    def count_failure(self, item: Item) -> None:
+        self._db.run("UPDATE outbox SET tries = tries + 1 WHERE id = ?", item.id)
+
     def remove(self, item: Item) -> None:
         self._db.run("DELETE FROM outbox WHERE id = ?", item.id)
 
-    def put_first(self, item: Item, bodies: Iterable[dict[str, Any]], maybe_sent: bool) -> None:
-        """Add items at the place of this one. Within a place the newest goes first, hence the reversal."""
-        sql = "INSERT INTO outbox (chat_id, stands_for, created_at, body, maybe_sent) VALUES (?, ?, ?, ?, ?)"
-        for body in reversed(list(bodies)):
-            self._db.run(sql, item.chat_id, item.position, time.time(), json.dumps(body), maybe_sent)
+    def withdraw(self, chat_id: int, lane: str, kind: str, keep: int) -> None:
+        """Remove all but the newest few of a kind from a lane."""
+        sql = f"""DELETE FROM outbox WHERE id IN (SELECT id FROM outbox WHERE {_IN_LANE}
+                  AND kind = ? AND NOT maybe_sent ORDER BY id DESC LIMIT -1 OFFSET ?)"""
+        self._db.run(sql, chat_id, lane, kind, keep)
 
-    def set_aside(self, item: Item, state: Literal["parked", "failed"], failure: str) -> None:
+    def set_aside(self, item: Item, state: Literal["parked", "aside", "failed"], failure: str) -> None:
         self._db.run("UPDATE outbox SET state = ?, failure = ? WHERE id = ?", state, failure, item.id)
 
     def unpark(self, chat_id: int) -> bool:
@@ -62,12 +100,19 @@ class Outbox:
         self._db.run("UPDATE outbox SET state = 'pending' WHERE state = 'parked' AND chat_id = ?", chat_id)
         return True
 
+    def take_up_again(self, chat_id: int, thread_id: int) -> int:
+        sql = """UPDATE outbox SET state = 'pending', tries = 0
+                 WHERE state = 'aside' AND chat_id = ? AND thread_id = ?"""
+        return self._db.run(sql, chat_id, thread_id).rowcount
+
     def files(self) -> set[str]:
-        return {file for (file,) in self._db.rows("SELECT json_extract(body, '$.file') FROM outbox") if file}
+        sql = """SELECT json_extract(body, '$.file') FROM outbox
+                 WHERE kind IN ('photo', 'document') AND json_valid(body)"""
+        return {file for (file,) in self._db.rows(sql)}
 
     def depths(self) -> dict[str, int]:
         counts = dict(self._db.rows("SELECT state, count(*) FROM outbox GROUP BY state"))
-        return {state: counts.get(state, 0) for state in ("pending", "parked", "failed")}
+        return {state: counts.get(state, 0) for state in ("pending", "parked", "aside", "failed")}
 
     def prune(self, before: float) -> None:
         self._db.run("DELETE FROM outbox WHERE state != 'pending' AND created_at < ?", before)

@@ -88,4 +88,23 @@ MIGRATIONS = [
         PRIMARY KEY (job_id, slot)
     ) WITHOUT ROWID;
     """,
+    """
+    ALTER TABLE outbox ADD COLUMN thread_id INTEGER NOT NULL DEFAULT 0;
+    ALTER TABLE outbox ADD COLUMN lane TEXT NOT NULL DEFAULT '';
+    ALTER TABLE outbox ADD COLUMN rank INTEGER NOT NULL DEFAULT 2;
+    ALTER TABLE outbox ADD COLUMN kind TEXT NOT NULL DEFAULT 'message';
+    ALTER TABLE outbox ADD COLUMN tries INTEGER NOT NULL DEFAULT 0;
+    UPDATE outbox SET
+        kind = json_extract(body, '$.kind'),
+        thread_id = coalesce(json_extract(body, '$.thread_id'), 0),
+        lane = coalesce(
+            'card ' || json_extract(body, '$.card_id'),
+            'text ' || coalesce(json_extract(body, '$.thread_id'), 0)
+        );
+    DELETE FROM outbox WHERE kind = 'menu';
+    DROP INDEX outbox_in_order;
+    CREATE INDEX outbox_by_lane ON outbox (state, chat_id, lane, coalesce(stands_for, id), id DESC);
+
+    CREATE TABLE menus (chat_id INTEGER PRIMARY KEY, digest TEXT NOT NULL)
+    """,
 ]

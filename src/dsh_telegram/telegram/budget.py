@@ -1,7 +1,7 @@
 """Telegram's flood limits, and how much of them live updates may take.
 
 A call is charged when it ends and counts as spent while it is under way. Telegram sees it at some
-moment in between, so network jitter can never push us over a limit.
+moment in between, so network jitter cannot push us over a limit.
 """
 
 import contextlib
@@ -11,6 +11,9 @@ from collections.abc import Callable, Iterator
 from enum import Enum, auto
 
 _RECHECK_SECONDS = 0.02
+# A call that takes longer is an upload, or hangs. A few such must not use up a limit.
+_UNDER_WAY_SECONDS = 3
+_SHARED_PAUSE_SECONDS = 10
 _WARY_SECONDS = 600
 _MAX_SLOWDOWN = 8
 
@@ -24,7 +27,11 @@ class Cost(Enum):
 
 
 class Limit:
-    under_way = 0
+    def __init__(self) -> None:
+        self.started: list[float] = []
+
+    def under_way(self, now: float) -> int:
+        return sum(now - start < _UNDER_WAY_SECONDS for start in self.started)
 
     def wait(self, now: float, calls: int) -> float:
         """Seconds until so many more calls fit."""
@@ -36,11 +43,12 @@ class Limit:
 
 class Window(Limit):
     def __init__(self, calls: int, seconds: float) -> None:
+        super().__init__()
         self._calls, self._seconds = calls, seconds
         self._ended: deque[float] = deque(maxlen=calls)
 
     def wait(self, now: float, calls: int) -> float:
-        may_remain = self._calls - self.under_way - calls
+        may_remain = self._calls - self.under_way(now) - calls
         if may_remain < 0:
             return _RECHECK_SECONDS
         return self._ended[-may_remain - 1] + self._seconds - now if len(self._ended) > may_remain else 0
@@ -51,11 +59,12 @@ class Window(Limit):
 
 class Bucket(Limit):
     def __init__(self, burst: int, seconds_each: float) -> None:
+        super().__init__()
         self._burst, self._seconds_each = burst, seconds_each
         self._full_at = 0.0
 
     def wait(self, now: float, calls: int) -> float:
-        may_lack = self._burst - self.under_way - calls
+        may_lack = self._burst - self.under_way(now) - calls
         return _RECHECK_SECONDS if may_lack < 0 else self._full_at - may_lack * self._seconds_each - now
 
     def charge(self, now: float) -> None:
@@ -76,9 +85,12 @@ class _Chat:
         }
         # What live updates leave untouched, so that an answer or a card never waits behind them.
         self.reserve = {messages: 8 if is_group else 1, everywhere: 15, edits: 1}
+        # What a backlog leaves untouched. A group's next slot could otherwise be a minute away.
+        self.kept_for_replies: dict[Limit, int] = {messages: 4 if is_group else 0, everywhere: 1}
         # A quick start, then a steady pace that never runs into the longer windows.
         self.pace = {Cost.EDIT: Bucket(2, 8) if is_group else Bucket(7, 2.8), Cost.DRAFT: Bucket(20, 1.6)}
         self.banned_until = 0.0
+        self.paused_until: dict[str, float] = {}
         self.wary_until = 0.0
         self.slowdown = 1
 
@@ -94,11 +106,12 @@ class Budget:
             self._chats[chat_id] = _Chat(chat_id < 0, self._everywhere)
         return self._chats[chat_id]
 
-    def wait(self, chat_id: int, cost: Cost, *, shared: bool = True) -> float:
+    def wait(self, chat_id: int, cost: Cost, *, shared: bool = True, urgent: bool = True) -> float:
         """Seconds until a call that must be made fits. Without `shared`, by this chat's limits alone."""
         chat, now = self._chat(chat_id), self._clock()
-        waits = [limit.wait(now, 1) for limit in chat.limits[cost] if shared or limit is not self._everywhere]
-        return max(0, chat.banned_until - now, *waits)
+        kept = {} if urgent else chat.kept_for_replies
+        limits = [limit for limit in chat.limits[cost] if shared or limit is not self._everywhere]
+        return max(0, chat.banned_until - now, *(limit.wait(now, 1 + kept.get(limit, 0)) for limit in limits))
 
     def spare_wait(self, chat_id: int, cost: Cost, *, paced: bool = True) -> float:
         """Seconds until a call that can be dropped fits."""
@@ -110,22 +123,35 @@ class Budget:
 
     @contextlib.contextmanager
     def spending(self, chat_id: int, cost: Cost) -> Iterator[None]:
-        chat = self._chat(chat_id)
+        chat, start = self._chat(chat_id), self._clock()
         for limit in chat.limits[cost]:
-            limit.under_way += 1
+            limit.started.append(start)
         try:
             yield
         finally:
             now = self._clock()
             for limit in chat.limits[cost]:
-                limit.under_way -= 1
+                limit.started.remove(start)
                 limit.charge(now)
             if cost in chat.pace:
                 for _ in range(self.slowdown(chat_id)):
                     chat.pace[cost].charge(now)
 
+    def flooded(self, chat_id: int, method: str, cost: Cost, seconds: float) -> None:
+        """Telegram answered 429. That kind of call waits as told; whether others do depends on the kind."""
+        self._chat(chat_id).paused_until[method] = self._clock() + seconds
+        if method == "sendMessage":
+            self.ban(chat_id, seconds)
+        elif cost in (Cost.SEND, Cost.EDIT, Cost.DRAFT):
+            # These may share the limit on messages. If they do, the next message is told so itself.
+            self.ban(chat_id, min(seconds, _SHARED_PAUSE_SECONDS))
+
+    def paused(self, chat_id: int, method: str) -> float:
+        """Seconds until this kind of call may be made again."""
+        return max(0, self._chat(chat_id).paused_until.get(method, 0) - self._clock())
+
     def ban(self, chat_id: int, seconds: float) -> None:
-        """Telegram answered 429: its limits are tighter than ours, so live updates slow down for a while."""
+        """Telegram's limits are tighter than ours, so live updates also slow down for a while."""
         chat = self._chat(chat_id)
         chat.slowdown = min(self.slowdown(chat_id) * 2, _MAX_SLOWDOWN)
         chat.banned_until = max(chat.banned_until, self._clock() + seconds)

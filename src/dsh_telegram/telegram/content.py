@@ -1,7 +1,9 @@
 """What a message holds, as text for the agent or as a file to fetch."""
 
 import mimetypes
+import re
 from dataclasses import dataclass
+from pathlib import PurePath
 from typing import Any
 
 _DEFAULT_TYPES = {
@@ -13,6 +15,15 @@ _DEFAULT_TYPES = {
     "animation": "video/mp4",
     "document": "application/octet-stream",
 }
+_STEM_BYTES, _SUFFIX_BYTES = 200, 30
+_UNSAFE_IN_NAME = re.compile(r"[/\\\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def safe_name(name: str) -> str:
+    """A file's name that is fit for a folder, an upload's header and a screen."""
+    path = PurePath(_UNSAFE_IN_NAME.sub("_", name).lstrip(" -").rstrip(" .") or "file")
+    stem, suffix = path.stem.encode()[:_STEM_BYTES], path.suffix.encode()[:_SUFFIX_BYTES]
+    return stem.decode(errors="ignore") + suffix.decode(errors="ignore")
 
 
 @dataclass(frozen=True, slots=True)

@@ -2,6 +2,7 @@
 
 TelegramError
 ├── NotSent             it never reached Telegram, so it is safe to repeat
+│   └── Unreachable     no connection, so no other call would work either
 ├── OutcomeUnknown      it may have taken effect
 ├── Flood               wait for `seconds`
 ├── BadToken            401, 421, or no such bot at this URL
@@ -10,10 +11,11 @@ TelegramError
 ├── ChatMoved           the group is now supergroup `new_id`
 ├── ChatClosed          blocked, kicked, deleted or never started
 └── Refused             this call can never work as it is
+    ├── KindForbidden   the group takes text, but not documents, say
     ├── ThreadGone
     ├── MessageGone     nothing to edit or delete
     ├── NotModified
-    ├── TooLong         the text or caption
+    ├── TooLong         the text, caption or menu
     └── TooBig          the file
 """
 
@@ -25,6 +27,10 @@ class TelegramError(Exception):
 
 
 class NotSent(TelegramError):
+    pass
+
+
+class Unreachable(NotSent):
     pass
 
 
@@ -64,6 +70,10 @@ class Refused(TelegramError):
     pass
 
 
+class KindForbidden(Refused):
+    pass
+
+
 class ThreadGone(Refused):
     pass
 
@@ -86,6 +96,8 @@ class TooBig(Refused):
 
 _BY_DESCRIPTION: dict[str, type[TelegramError]] = {
     "chat not found": ChatClosed,
+    "not enough rights to send text": ChatClosed,
+    "not enough rights to send": KindForbidden,
     "not enough rights": ChatClosed,
     "message thread not found": ThreadGone,
     "topic_closed": ThreadGone,
@@ -100,6 +112,7 @@ _BY_DESCRIPTION: dict[str, type[TelegramError]] = {
     "text is too long": TooLong,
     "caption is too long": TooLong,
     "file is too big": TooBig,
+    "bot_commands_too_much": TooLong,
 }
 _DEFAULT_FLOOD_SECONDS = 5
 

@@ -5,6 +5,7 @@ import time
 from dataclasses import dataclass
 from typing import Any
 
+from dsh_telegram.telegram.access import UPDATE_KINDS
 from dsh_telegram.telegram.content import Attachment, attachment_of, author_of, describe, text_of
 
 _COMMAND = re.compile(r"/([A-Za-z][A-Za-z0-9_-]{0,63})(?:@(\w+))?(?:\s+(.*))?", re.DOTALL)
@@ -87,8 +88,18 @@ _SERVICE_PREFIXES = (
 )
 
 
-def parse(raw: dict[str, Any]) -> Update:
-    """Parse an update that `Access` has let in."""
+def place_of(raw: dict[str, Any]) -> tuple[int, int]:
+    """The chat and topic of an update that `Access` has let in, however odd the rest of it is."""
+    (content,) = (raw[kind] for kind in UPDATE_KINDS if kind in raw)
+    message = content["message"] if "callback_query" in raw else content
+    # Plain reply threads in a supergroup have a thread id too.
+    return message["chat"]["id"], message.get("message_thread_id", 0) if message.get(
+        "is_topic_message"
+    ) else 0
+
+
+def parse(raw: dict[str, Any], clock_lead: float = 0) -> Update:
+    """Parse an update that `Access` has let in. Its date is turned into this machine's time."""
     if press := raw.get("callback_query"):
         return Press(press["message"]["chat"]["id"], press["id"], press.get("data", ""))
     if stopped := raw.get("stopped_message_generation"):
@@ -96,14 +107,14 @@ def parse(raw: dict[str, Any]) -> Update:
     if member := raw.get("my_chat_member"):
         return MembershipChanged(member["chat"]["id"])
     message = raw.get("message") or raw["edited_message"]
+    chat_id, thread_id = place_of(raw)
     return Message(
-        chat_id=message["chat"]["id"],
-        # Plain reply threads in a supergroup have a thread id too.
-        thread_id=message.get("message_thread_id", 0) if message.get("is_topic_message") else 0,
+        chat_id=chat_id,
+        thread_id=thread_id,
         id=message["message_id"],
         sender_id=message["from"]["id"],
         sender_name=author_of(message),
-        sent_at=message.get("date") or time.time(),
+        sent_at=message["date"] + clock_lead if message.get("date") else time.time(),
         text=text_of(message),
         description=describe(message),
         attachment=attachment_of(message),

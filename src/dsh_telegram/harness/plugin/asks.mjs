@@ -7,7 +7,7 @@
 export function relayAsks(ctx, peer, sessions) {
   // An approval names only the call, but the person must see what it does.
   const inputs = new Map()
-  const keyOf = (/** @type {any} */ { agent, callId }) => `${agent?.id} ${callId}`
+  const keyOf = (/** @type {ToolCall | ApprovalRequest} */ { agent, callId }) => `${agent?.id} ${callId}`
   const first = { prepend: true }
   return [
     ctx.on('tools/pre-execute', (call, next) => {
@@ -28,7 +28,7 @@ export function relayAsks(ctx, peer, sessions) {
     ctx.on('tools/post-execute', async (call, result, next) => {
       const sessionId = sessions.find(call.agent?.id)?.id
       if (!sessionId || call.name !== 'present' || result.isError) return next()
-      const refusal = await peer.request('present', { sessionId, files: result.value.files }, call.signal)
+      const refusal = await peer.request('present', { sessionId, files: /** @type {{files: object[]}} */ (result.value).files }, call.signal)
       return refusal ? { kind: 'block', feedback: [{ type: 'text', text: refusal }] } : next()
     }),
   ]

@@ -15,13 +15,16 @@ export async function sandboxBackEnd(ctx) {
 
 /**
  * Check the result of a service's method. DSH has no event for these.
- * @param {any} service @param {string} name @param {(result: any, ...args: any[]) => any} check
+ * @template {string} Name
+ * @template {Record<Name, (...args: any[]) => Promise<any>>} Service
+ * @param {Service} service @param {Name} name
+ * @param {(result: Awaited<ReturnType<Service[Name]>>, ...args: Parameters<Service[Name]>) => typeof result} check
  */
 function after(service, name, check) {
   const original = Object.getPrototypeOf(service)[name]
-  service[name] = async function (/** @type {any[]} */ ...args) {
+  service[name] = /** @type {Service[Name]} */ (/** @this {Service} */ async function (/** @type {Parameters<Service[Name]>} */ ...args) {
     return check(await original.apply(this, args), ...args)
-  }
+  })
   return () => delete service[name]
 }
 
@@ -55,7 +58,7 @@ export function confine(ctx, sessions, guard) {
     ctx.on('tools/pre-execute', async (call, next) => {
       if (!sessions.find(call.agent?.id) || !SEARCH_TOOLS.includes(call.name)) return next()
       const path = String(call.arguments?.path ?? '.')
-      const cwd = await ctx.get('workingDirectory').ensure(call.agent, call.signal)
+      const cwd = await ctx.get('workingDirectory').ensure(/** @type {Agent} */ (call.agent), call.signal)
       const start = await realpath(isAbsolute(path) ? path : `${cwd}/${path}`)
       if (!isHidden(start) && !hidden.some((secret) => isWithin(secret, start))) return next()
       return { kind: 'deny', reason: `${path} holds what ${PRIVATE}. Search a narrower folder, or use the shell.` }
@@ -68,10 +71,10 @@ export function confine(ctx, sessions, guard) {
       const masked = shown.replace(secrets, '[secret]')
       if (masked === shown) return decision
       const { value: _unmasked, ...rest } = decision
-      return { ...rest, [decision.kind === 'block' ? 'feedback' : 'content']: JSON.parse(masked) }
+      return { ...rest, [/** @satisfies {keyof PostToolDecision} */ (decision.kind === 'block' ? 'feedback' : 'content')]: JSON.parse(masked) }
     }, first),
 
-    ctx.tools.guard((/** @type {any} */ call) => sessions.find(call.agent?.id)?.policy.deniedTools[call.name]),
+    ctx.tools.guard((call) => sessions.find(call.agent?.id)?.policy.deniedTools[call.name]),
 
     ctx.on('agent/created', ({ agent }) => {
       const session = sessions.find(agent.id)

@@ -3,19 +3,34 @@
 // Marks the prompts that came over the link; DSH keeps the id in its log.
 export const PROMPT_PREFIX = 'bridge:'
 
-/** @param {any} message @returns {number | undefined} */
+const GLIMPSED_ARGUMENTS = 20
+const GLIMPSED_CHARACTERS = 1000
+// Python parses a page in one go, and does nothing else meanwhile.
+const PAGE_CHARACTERS = 500_000
+
+/** @param {Message} message @returns {number | undefined} */
 export function promptIdOf(message) {
   const id = message.source?.rpcId
   return id?.startsWith?.(PROMPT_PREFIX) ? Number(id.slice(PROMPT_PREFIX.length)) : undefined
 }
 
-/** @param {any[]} content */
+/** @param {ContentBlock[]} content */
 const textOf = (content) => content.flatMap((block) => (block.type === 'text' ? [block.text] : [])).join('')
 
-/** Compaction logs rewritten copies of old messages, which are not news. @param {any} event */
+/** Compaction logs rewritten copies of old messages, which are not news. @param {LogEvent} event */
 const isRewrite = (event) => typeof event.surfaceOp === 'object'
 
-/** @param {any} event @returns {LinkEvent | undefined} */
+/** The start of each text argument. The whole may be megabytes, or nested too deep to parse. @param {string} json */
+function glimpse(json) {
+  try {
+    const texts = Object.entries(JSON.parse(json)).filter(([, value]) => typeof value === 'string')
+    return Object.fromEntries(texts.slice(0, GLIMPSED_ARGUMENTS).map(([name, text]) => [name, text.slice(0, GLIMPSED_CHARACTERS)]))
+  } catch {
+    return {}
+  }
+}
+
+/** @param {LogEvent} event @returns {LinkEvent | undefined} */
 export function slim(event) {
   const { type, seq, data } = event
   if (isRewrite(event)) return
@@ -31,10 +46,13 @@ export function slim(event) {
     }
     case 'assistant/message': {
       const { content } = data.message
-      const callsTools = content.some((/** @type {any} */ block) => block.type === 'tool-call')
+      const callsTools = content.some((block) => block.type === 'tool-call')
       return { type, text: textOf(content), callsTools }
     }
     case 'tool/call':
+      return { type, name: data.name, input: glimpse(data.arguments) }
+    case 'goal/change':
+      return data.operation === 'block' ? { type: 'goal/blocked', seq, rounds: data.roundsStarted, ...data.goal.blockedReason } : undefined
     case 'llm/retry':
     case 'todo/write':
     case 'session/title':
@@ -43,13 +61,25 @@ export function slim(event) {
   }
 }
 
-/** @param {any} session */
-export function transcriptOf(session) {
-  return session.snapshotEvents().flatMap((/** @type {any} */ event) => {
-    const { type, data } = event
-    if (isRewrite(event)) return []
-    if (type === 'user/message' && data.source.kind === 'user') return [['user', textOf(data.content)]]
-    if (type === 'assistant/message') return [['assistant', textOf(data.message.content)]]
-    return type === 'tool/call' ? [['tool', `${data.name} ${data.arguments}`]] : []
-  })
+/** @param {LogEvent} event @returns {[string, string] | undefined} who spoke, and what they said */
+function passageOf(event) {
+  const { type, data } = event
+  if (isRewrite(event)) return
+  if (type === 'user/message' && data.source.kind === 'user') return ['user', textOf(data.content)]
+  if (type === 'assistant/message') return ['assistant', textOf(data.message.content)]
+  if (type === 'tool/call') return ['tool', `${data.name} ${data.arguments.slice(0, GLIMPSED_CHARACTERS)}`]
+}
+
+/** One page of the transcript, and where the next starts. @param {SessionLog} session @param {number} cursor */
+export function transcriptOf(session, cursor) {
+  const passages = []
+  let size = 0
+  for (const event of session.snapshotEvents(cursor)) {
+    if (size > PAGE_CHARACTERS) return { passages, next: event.seq }
+    const passage = passageOf(event)
+    if (!passage) continue
+    passages.push(passage)
+    size += passage[1].length
+  }
+  return { passages, next: null }
 }

@@ -7,10 +7,10 @@ const text = { type: 'string', required: true }
 
 /** @param {Context} ctx @param {import('./supervisor.mjs').Supervisor} bridge */
 export function registerInstallTool(ctx, bridge) {
-  /** It opens a way into the machine, which a sandboxed agent may not do unasked. @param {any} call @param {string} reason */
+  /** It opens a way into the machine, which a sandboxed agent may not do unasked. @param {ToolCall} call @param {string} reason */
   async function requireApproval({ agent, callId, signal }, reason) {
     if (ctx.get('sandboxPolicy').resolve({ session: agent?.session }).mode === 'danger-full-access') return
-    const outcome = await ctx.get('approval').request({ agent, toolName: NAME, callId, reason, signal })
+    const outcome = await ctx.get('approval').request({ agent: /** @type {Agent} */ (agent), toolName: NAME, callId, reason, signal })
     if (outcome !== 'allowed-once') {
       throw new Error(`Approval was not given (${outcome}), so nothing has changed. The user can run \`dsh-telegram setup\` instead.`)
     }
@@ -36,9 +36,9 @@ export function registerInstallTool(ctx, bridge) {
         additionalProperties: false,
         properties: { plugin_id: text, package_id: text, bot_name: text, note: text },
       },
-      render: (/** @type {any} */ _, /** @type {object} */ value) => [{ type: 'text', text: JSON.stringify(value) }],
+      render: (_, value) => [{ type: 'text', text: JSON.stringify(value) }],
     },
-    async execute(/** @type {object} */ input, /** @type {any} */ call) {
+    async execute(input, call) {
       const { reason } = await bridge.request('checkInstall', input, call.signal)
       await requireApproval(call, reason)
       return bridge.request('install', input, call.signal)

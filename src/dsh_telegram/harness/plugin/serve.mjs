@@ -7,7 +7,11 @@ import { confine, sandboxBackEnd } from './confine.mjs'
 import { transcriptOf } from './events.mjs'
 import { Sessions } from './sessions.mjs'
 
+/** @type {ServiceName[]} */
 export const services = ['agents', 'sessions', 'llm', 'tools', 'commands', 'jobs', 'permissionPresets', 'sandbox', 'fs']
+
+/** The transport keeps only an error's message, so its code or class goes in front. @param {any} error */
+const withReason = (error) => new Error(`${error?.code ?? error?.name}: ${error?.message ?? error}`)
 
 /**
  * @param {Context} ctx
@@ -37,13 +41,14 @@ export function serve(ctx, input, output, more = {}) {
       return {
         dshVersion: APP_IDENTITY.version,
         defaultModel: ctx.get('agentDefaultModel').currentSelection(),
-        providers: ctx.llm.listProviders().map((/** @type {any} */ provider) => provider.id),
-        presets: presets ? (await presets.list()).map((/** @type {any} */ preset) => preset.id) : [],
+        providers: ctx.llm.listProviders().map((provider) => provider.id),
+        presets: presets ? (await presets.list()).map((preset) => preset.id) : [],
         sandbox: await sandboxBackEnd(ctx),
       }
     },
     models: ({ provider }) => ctx.llm.listModels(provider),
     modelInfo: ({ provider, model }) => ctx.llm.resolveModelInfo(provider, model),
+    /** @param {ModelRoute} route */
     async tryModel(route) {
       const messages = [createUserMessage({ content: [{ type: 'text', text: 'Say OK.' }], source: { kind: 'user' } })]
       for await (const chunk of ctx.llm.stream({ ...route, messages, maxTokens: 16 })) {
@@ -51,16 +56,20 @@ export function serve(ctx, input, output, more = {}) {
       }
     },
     skills: async ({ sessionId, cwd }) =>
-      (await ctx.get('skills')?.list({ cwd, scope: sessions.find(sessionId)?.agent })) ?? [],
+      (await ctx.get('skills')?.list({ cwd, scope: sessions.get(sessionId).agent })) ?? [],
     open: (params) => sessions.open(params),
     close: ({ sessionId }) => sessions.find(sessionId)?.close() ?? null,
     prompt: (params) => sessions.get(params.sessionId).prompt(params),
     command: (params) => sessions.get(params.sessionId).command(params),
     contextTokens: ({ sessionId }) => ctx.get('tokenMeter').measure(sessions.get(sessionId).agent.session).totalTokens,
-    transcript: ({ sessionId }) => transcriptOf(sessions.get(sessionId).agent.session),
+    transcript: ({ sessionId, cursor }) => transcriptOf(sessions.get(sessionId).agent.session, cursor),
   }
-  peer.onRequest(async (/** @type {string} */ method, /** @type {object} */ params) => {
-    return (await methods[method](params)) ?? null
+  peer.onRequest(async (method, params) => {
+    try {
+      return (await methods[method](params)) ?? null
+    } catch (error) {
+      throw withReason(error)
+    }
   })
   peer.start()
 

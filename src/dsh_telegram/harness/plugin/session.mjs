@@ -5,8 +5,8 @@ import { createUserMessage } from '@deepseek-ai/dsh-llm'
 import { PROMPT_PREFIX, promptIdOf, slim } from './events.mjs'
 
 export class Session {
-  /** @type {any} */ handle
-  /** @type {Set<any>} */ subagents = new Set()
+  /** @type {AgentHandle | undefined} */ handle
+  /** @type {Set<Agent>} */ subagents = new Set()
   /** @type {LinkEvent[]} */ #unsent = []
   #sending = Promise.resolve()
   #background = '0,0,0'
@@ -26,8 +26,9 @@ export class Session {
     this.timeZone = new Intl.DateTimeFormat('en-US', { timeZone: params.timeZone }).resolvedOptions().timeZone
   }
 
+  /** Only for use once the session is open. */
   get agent() {
-    return this.handle?.agent
+    return /** @type {Agent} */ (this.handle?.agent)
   }
 
   /** @param {LinkEvent | undefined} event */
@@ -36,9 +37,9 @@ export class Session {
     const last = this.#unsent.at(-1)
     if (last?.type === 'delta' && event.type === 'delta') last.text += event.text
     else this.#unsent.push(event)
-    // DSH announces the end of a turn before it is on disk, and the bridge is about to rely on it.
+    // DSH announces these before they are on disk, and the bridge is about to move its cursor past them.
     // If the disk fails, the answer is still better delivered than not.
-    if (event.type === 'turn/end') this.#send(Promise.resolve().then(() => this.flush()).catch(console.error))
+    if (['turn/end', 'goal/blocked'].includes(event.type)) this.#send(Promise.resolve().then(() => this.flush()).catch(console.error))
     else if (!last) setImmediate(() => this.#send())
   }
 
@@ -98,7 +99,7 @@ export class Session {
 
   /** @param {{id: number, text: string, images: {path: string, mediaType: string}[], steer: boolean, policy: Policy}} params */
   async prompt({ id, text, images, steer, policy }) {
-    /** @type {object[]} */
+    /** @type {ContentBlock[]} */
     const content = [{ type: 'text', text }]
     const refused = []
     for (const { path, mediaType } of images) {
@@ -112,6 +113,7 @@ export class Session {
     }
     if (this.closing) throw new Error('the session is closing')
     this.apply(policy)
+    /** @type {Partial<Message['source']>} */
     const zone = /^UTC$|\//.test(this.timeZone) ? { clientTimeZone: this.timeZone } : {}
     const message = createUserMessage({ content, source: { kind: 'user', rpcId: PROMPT_PREFIX + id, ...zone } })
     if (steer) this.agent.steer(message)
@@ -127,13 +129,13 @@ export class Session {
     return outcome?.result
   }
 
-  /** End all work so that nothing wakes afterwards. Resolves to the length of the log. */
+  /** End all work so that nothing wakes afterwards. Resolves to the length of the log. @param {CancelKind} cause */
   close(cause = 'user') {
     this.closingSince ??= performance.now()
     return (this.closing ??= this.#close(cause))
   }
 
-  /** @param {string} cause */
+  /** @param {CancelKind} cause */
   async #close(cause) {
     const { agent } = this
     agent.cancel({ kind: cause })
@@ -142,7 +144,7 @@ export class Session {
     this.muted = true
     await this.#send()
     await this.ctx.get('subagents')?.drainDescendants([agent])
-    await this.handle.dispose()
+    await /** @type {AgentHandle} */ (this.handle).dispose()
     return agent.session.seq
   }
 }

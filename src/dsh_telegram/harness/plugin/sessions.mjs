@@ -7,7 +7,7 @@ import { defineTool } from '@deepseek-ai/dsh-tools'
 import { promptIdOf, slim } from './events.mjs'
 import { Session } from './session.mjs'
 
-/** Load what the first turn would wait for, with no request to anyone. @param {Context} ctx @param {any} agent */
+/** Load what the first turn would wait for, with no request to anyone. @param {Context} ctx @param {Agent} agent */
 function warmUp(ctx, agent) {
   const readAll = async (/** @type {Response} */ { body }) => Array.fromAsync(body?.pipeThrough(new TextDecoderStream()) ?? [])
   return Promise.allSettled([
@@ -54,9 +54,10 @@ export class Sessions {
     const { agents } = this.ctx
     const session = new Session(this.ctx, this.peer, params)
     const agentPreset = params.agentPreset ?? this.ctx.get('agentPresets')?.defaultId
+    /** @type {AgentStart} */
     const options = {
       agentOptions: params.policy.model,
-      setup: async (/** @type {Context} */ agentCtx, /** @type {any} */ agent) => {
+      setup: async (agentCtx, agent) => {
         this.#owners.set(sessionId, session)
         await this.#equip(agentCtx, agent, session, params)
       },
@@ -65,7 +66,7 @@ export class Sessions {
     const create = () => agents.create({ sessionId, meta: agentPreset ? { cwd, agentPreset } : { cwd }, ...options })
     try {
       // A crash can leave a session on disk that the bridge never saw created.
-      const resumeIfThere = (/** @type {Error} */ error) => (/already exists/.test(error.message) ? resume() : Promise.reject(error))
+      const resumeIfThere = (/** @type {Error} */ error) => (error.name === 'SessionAlreadyExistsError' ? resume() : Promise.reject(error))
       session.handle = await (params.exists ? resume() : create().catch(resumeIfThere))
       session.apply(params.policy)
       this.#warm ??= warmUp(this.ctx, session.agent)
@@ -79,7 +80,7 @@ export class Sessions {
 
   /**
    * What the bridge needs is added to its own agents, where the profile or preset lacks it.
-   * @param {Context} agentCtx @param {any} agent @param {Session} session @param {OpenParams} params
+   * @param {AgentContext} agentCtx @param {Agent} agent @param {Session} session @param {OpenParams} params
    */
   async #equip(agentCtx, agent, session, params) {
     const { ctx } = this
@@ -91,8 +92,10 @@ export class Sessions {
     if (!ctx.tools.get('present', agent)) await agentCtx.plugin(present, {})
     agentCtx.systemPrompt.section({ name: 'bridge:surface', order: 10100, text: params.instructions })
     for (const tool of params.tools) {
-      const output = { schema: { type: 'string' }, render: (/** @type {any} */ _, /** @type {string} */ text) => [{ type: 'text', text }] }
-      const execute = (/** @type {object} */ input, /** @type {any} */ { signal }) =>
+      /** @type {ToolOutput} */
+      const output = { schema: { type: 'string' }, render: (_, text) => [{ type: 'text', text }] }
+      /** @type {Tool['execute']} */
+      const execute = (input, { signal }) =>
         this.peer.request('tool', { sessionId: session.id, name: tool.name, input }, signal)
       agentCtx.tools.register(defineTool({ ...tool, output, execute }))
     }
@@ -131,7 +134,7 @@ export class Sessions {
         if (session?.subagents.delete(agent)) session.countBackground()
       }),
       ctx.on('goal/changed', ({ agent }) => own(agent)?.countBackground()),
-      ctx.jobs.events.subscribe({ owners: 'all' }, (/** @type {any} */ event) => this.find(event.job?.owner)?.countBackground()),
+      ctx.jobs.events.subscribe({ owners: 'all' }, (event) => this.find(event.job?.owner)?.countBackground()),
       ctx.on('agent/pre-step', ({ agent }, next) => (this.find(agent.id)?.closing ? { kind: 'reject' } : next()), { prepend: true }),
     ]
   }

@@ -1,6 +1,6 @@
 // Runs the Python bridge, and starts it again when it crashes.
 import { spawn } from 'node:child_process'
-import { existsSync } from 'node:fs'
+import { existsSync, readFileSync } from 'node:fs'
 import { delimiter, join } from 'node:path'
 import { createInterface } from 'node:readline'
 import { setTimeout as sleep } from 'node:timers/promises'
@@ -8,7 +8,7 @@ import { fileURLToPath } from 'node:url'
 import { resolveDshHome } from '@deepseek-ai/dsh-home-paths'
 import { serve } from './serve.mjs'
 
-const VERSION = '0.1.0'
+const VERSION = JSON.parse(readFileSync(new URL('../../../../package.json', import.meta.url), 'utf8')).version
 // The bridge's exit status for a mistake that only the user can mend.
 const MISCONFIGURED = 2
 const MAX_BACKOFF_MS = 10_000

@@ -4,12 +4,13 @@ import { setTimeout as sleep } from 'node:timers/promises'
 import { expandHomePath } from '@deepseek-ai/dsh-home-paths'
 
 export const name = 'telegram-workspace-reconciliation'
+/** @type {ServiceName[]} */
 export const inject = ['workspaceRegistry', 'sessionPersistence']
 
 // The sessions are written by another process, so no event announces them.
 const EVERY_MS = 5000
 
-/** The sidebar reads titles from a cache that knows nothing of other processes. @param {Context} ctx @param {any} header */
+/** The sidebar reads titles from a cache that knows nothing of other processes. @param {Context} ctx @param {SessionHeader} header */
 async function learnTitle(ctx, header) {
   const cache = ctx.get('sessionProjectionCache')
   if (!cache || cache.cachedSnapshot(header)?.values.title) return
@@ -36,7 +37,7 @@ export function apply(ctx, config) {
     for (const { header, revision } of await ctx.sessionPersistence.list()) {
       if (header.parentSession || (agentPreset && header.agentPreset !== agentPreset)) continue
       if (seen.get(header.id) === revision) continue
-      if ((await realpath(header.cwd).catch(() => null)) === workspace.path) {
+      if ((await realpath(/** @type {string} */ (header.cwd)).catch(() => null)) === workspace.path) {
         if (!attached.has(header.id)) await workspace.attachSession(header.id)
         await learnTitle(ctx, header).catch(console.error)
       }

@@ -1,0 +1,169 @@
+"""Builds the bridge's parts, from the bottom up, and starts their lasting tasks."""
+
+import asyncio
+import gc
+import logging
+import sys
+import time
+from collections.abc import Awaitable, Callable
+from functools import partial
+
+from dsh_telegram import diagnostics, wording
+from dsh_telegram.commands import table
+from dsh_telegram.commands.menu import Menu
+from dsh_telegram.commands.models import ModelCommands
+from dsh_telegram.commands.status import Status
+from dsh_telegram.config.credentials import Credentials
+from dsh_telegram.config.settings import Settings
+from dsh_telegram.containment import Tasks
+from dsh_telegram.conversation.conversation import Surroundings
+from dsh_telegram.conversation.recovery import recover
+from dsh_telegram.conversation.registry import Conversations
+from dsh_telegram.conversation.scope import Scope
+from dsh_telegram.conversation.skills import Skills
+from dsh_telegram.delivery.courier import Courier
+from dsh_telegram.delivery.poller import Poller
+from dsh_telegram.delivery.sender import Sender
+from dsh_telegram.delivery.spool import Spool
+from dsh_telegram.delivery.wire import Wire
+from dsh_telegram.files.incoming import Fetcher
+from dsh_telegram.files.outgoing import Packer
+from dsh_telegram.files.voice import Transcriber
+from dsh_telegram.harness.client import Harness
+from dsh_telegram.health import Health
+from dsh_telegram.intake.messages import Messages
+from dsh_telegram.intake.reading import Reader
+from dsh_telegram.intake.router import Router
+from dsh_telegram.schedule.book import JobBook
+from dsh_telegram.schedule.commands import JobCommands
+from dsh_telegram.schedule.scheduler import Scheduler
+from dsh_telegram.schedule.tool import job_tool
+from dsh_telegram.store import Store
+from dsh_telegram.store.conversations import Address
+from dsh_telegram.telegram.access import Access
+from dsh_telegram.telegram.api import Api
+from dsh_telegram.view.replies import render_markdown
+
+log = logging.getLogger(__name__)
+
+# Keeps the harness supplied with a link: by running the bundled DSH, or from the DSH that ran us.
+Runtime = Callable[[Settings, Harness], Awaitable[None]]
+
+_HOUSEKEEPING_SECONDS = 3600
+# While a thread renders, the event loop waits this long for the interpreter after each system call.
+_THREAD_TURN_SECONDS = 0.0005
+
+
+class Bridge:
+    def __init__(
+        self, settings: Settings, credentials: Credentials, store: Store, api: Api, tasks: Tasks
+    ) -> None:
+        self._settings, self._bot_id, self._store, self._tasks = settings, credentials.bot_id, store, tasks
+        self._health = health = Health()
+        self._harness = harness = Harness(settings, credentials.bot_id)
+        self._access = access = Access(
+            credentials.users, credentials.groups, store.conversations.moved_chats()
+        )
+        self._spool = spool = Spool(settings.data_dir / f"files-{credentials.bot_id}")
+        wire = Wire(api, spool, access, health, tasks)
+        self._sender = sender = Sender(store, wire, Courier(store, wire, spool, access, health), tasks)
+        self._poller = Poller(api, store, access, sender, health)
+        self._transcriber, self._skills = Transcriber(settings), Skills(harness)
+        self._book = book = JobBook(store, settings)
+        packer = Packer(spool, api.max_upload_bytes)
+        self._conversations = conversations = Conversations(
+            settings=settings,
+            token=credentials.bot_token,
+            store=store,
+            sender=sender,
+            spool=spool,
+            fetcher=Fetcher(api, spool, self._transcriber, health),
+            packer=packer,
+            surroundings=Surroundings(harness),
+            skills=self._skills,
+            tools=[job_tool(book, store, settings)] if settings.enable_schedules else [],
+            scope_of=self._scope_of,
+            on_outcome=book.on_outcome,
+            health=health,
+            tasks=tasks,
+        )
+        self._scheduler = Scheduler(book, store, access, conversations, settings.zone)
+        jobs = JobCommands(book, self._scheduler) if settings.enable_schedules else None
+        status, models = Status(harness, health), ModelCommands(harness)
+        commands = table.commands(status, models, packer, settings.zone, jobs.list_jobs if jobs else None)
+        actions = table.actions(status, models) | (jobs.actions if jobs else {})
+        self._menu = Menu(commands, self._skills, self._scope_of, store.menus, wire, access)
+        self._router = Router(store, access, sender, conversations, actions, lambda: api.clock_lead, tasks)
+        self._listening: list[asyncio.Task[None]] = []
+
+    def _scope_of(self, address: Address) -> Scope:
+        scope = Scope(self._settings.cwd, self._settings.permission_preset)
+        return self._book.scope(address.job_id, scope) if address.job_id else scope
+
+    def start(self, runtime: Runtime, on_listening: Callable[[], None]) -> None:
+        settings, tasks = self._settings, self._tasks
+        sys.setswitchinterval(_THREAD_TURN_SECONDS)
+        self._listening = [tasks.keep(self._poller.run), tasks.keep(partial(self._listen, on_listening))]
+        tasks.keep(partial(runtime, settings, self._harness))
+        if settings.enable_schedules:
+            self._book.adopt_settings(self._access)
+            tasks.keep(self._scheduler.run)
+        elif settings.jobs:
+            log.warning("The settings have jobs, but none will run until enableSchedules is true.")
+        recover(self._store, self._access, self._conversations)
+        self._sender.start()
+        write_diagnostics = partial(
+            diagnostics.keep_writing, settings, self._store, self._harness, self._health
+        )
+        for loop in (self._follow_runtime, self._skills.run, self._menu.run, self._transcriber.run):
+            tasks.keep(loop)
+        tasks.keep(write_diagnostics)
+        tasks.keep(self._keep_house)
+
+    async def wind_down(self) -> None:
+        for task in self._listening:
+            task.cancel()
+        self._conversations.wind_down()
+        await self._sender.drained()
+
+    async def _listen(self, on_listening: Callable[[], None]) -> None:
+        # In an outage there is no /stop to wait for, and work that is already queued goes on.
+        name = await self._poller.bot_name(on_failure=partial(self._conversations.set_sorting, False))
+        on_listening()
+        log.info("Listening as @%s. Allowed users: %d.", name, len(self._access.users))
+        self._tasks.start(self._get_ready)
+        messages = Messages(
+            Reader(self._store, self._access, self._bot_id, name), self._menu.handlers, self._skills
+        )
+        await self._router.run(self._poller.caught_up, messages)
+
+    async def _get_ready(self) -> None:
+        settings, harness = self._settings, self._harness
+        render_markdown("Loads *the* parser while DSH starts.")
+        gc.freeze()  # what is loaded by now stays, and a full collection over it would be felt
+        await harness.ready.wait()
+        log.info(
+            "Workspace %s (%s), model %s.",
+            settings.cwd,
+            settings.permission_preset,
+            harness.rules.default.route,
+        )
+        if not harness.sandbox:
+            log.warning(wording.problems.no_sandbox())
+
+    async def _follow_runtime(self) -> None:
+        while True:
+            await self._harness.changed.wait()
+            self._harness.changed.clear()
+            if self._harness.outage:
+                self._health.report(wording.problems.outage(self._harness.outage))
+            self._health.changed.set()
+            self._conversations.ring_all()
+
+    async def _keep_house(self) -> None:
+        store = self._store
+        while True:
+            while store.prune(time.time()):
+                await asyncio.sleep(0.05)
+            await asyncio.to_thread(self._spool.sweep, keep=store.outbox.files() | store.inbox.files())
+            await asyncio.sleep(_HOUSEKEEPING_SECONDS)

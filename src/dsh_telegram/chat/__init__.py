@@ -1,1 +1,0 @@
-"""A conversation: its queue, its turns, the live message, commands, cards and attachments."""

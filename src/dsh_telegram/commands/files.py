@@ -1,0 +1,27 @@
+"""/get, and Retry on what could not be sent."""
+
+from dsh_telegram import wording
+from dsh_telegram.commands.request import Request
+from dsh_telegram.delivery.order import Rank
+from dsh_telegram.files.outgoing import Packer
+from dsh_telegram.reasons import FileProblem
+
+
+async def get(packer: Packer, request: Request) -> None:
+    conversation = request.conversation
+    if not (name := request.argument.strip("`\"'“”")):
+        return request.reply(wording.commands.get_usage())
+    try:
+        thread_id = conversation.replies.address.thread_id
+        writes = await packer.pack(conversation.scope().project, name, thread_id, as_photo=False)
+    except FileProblem as problem:
+        return request.reply(wording.files.not_sent(name, problem), series="not sent")
+    with request.settling() as replies:
+        return replies.post(writes, rank=Rank.REPLY)
+
+
+async def resend(request: Request) -> None:
+    with request.settling() as replies:
+        request.close_card(
+            wording.delivery.retrying() if replies.resend() else wording.delivery.nothing_to_retry()
+        )

@@ -1,0 +1,73 @@
+"""/status."""
+
+import asyncio
+import contextlib
+import time
+
+from dsh_telegram import wording
+from dsh_telegram.commands.request import Request
+from dsh_telegram.conversation.session import Session
+from dsh_telegram.conversation.state import Activity, Phase, activity
+from dsh_telegram.delivery.order import Rank
+from dsh_telegram.harness.client import Harness
+from dsh_telegram.harness.errors import HarnessError
+from dsh_telegram.health import Health
+from dsh_telegram.view.replies import Button
+
+_STATUS_SECONDS = 1
+_HEADLINES = {
+    Activity.ASKING: wording.turns.waiting_for_user,
+    Activity.RUNNING: wording.status.working,
+    Activity.PREPARING: wording.status.preparing,
+    Activity.BACKGROUND: wording.status.in_background,
+    Activity.IDLE: wording.status.ready,
+}
+
+
+class Status:
+    def __init__(self, harness: Harness, health: Health) -> None:
+        self._harness, self._health = harness, health
+
+    async def show(self, request: Request) -> None:
+        conversation, harness, words = request.conversation, self._harness, wording.status
+        session = conversation.session
+        context = await self._context(session) if harness.ready.is_set() else (None, None)
+        facts = conversation.facts()
+        doing, last = activity(facts), self._health.problems[-1] if self._health.problems else None
+        text = words.report(
+            state=self._headline(session, doing),
+            model=session.model if facts.runtime_is_up else None,
+            waiting=len(facts.waiting),
+            background=conversation.follower.background,
+            context=context,
+            permission=conversation.scope().permission,
+            has_sandbox=bool(harness.sandbox) or not facts.runtime_is_up,
+            poll_problem=self._health.poll_problem,
+            last_error=(time.time() - last.at, last.message) if last else None,
+        )
+        is_idle = doing is Activity.IDLE
+        action = (
+            Button(words.compact_button(), "compact")
+            if is_idle
+            else Button(wording.turns.stop_button(), "stop")
+        )
+        top = [Button(words.refresh_button(), "status"), Button(words.model_button(), "model")]
+        request.show(text, [top, [action, Button(wording.sessions.new_button(), "new")]], "status", Rank.NOW)
+
+    def _headline(self, session: Session, doing: Activity) -> str:
+        if self._harness.outage:
+            return wording.status.runtime_down(self._harness.outage)
+        if session.blocked_by:
+            return wording.status.blocked(session.blocked_by)
+        if not self._harness.ready.is_set() or session.phase is Phase.OPENING:
+            return wording.status.starting()
+        return _HEADLINES[doing]()
+
+    async def _context(self, session: Session) -> tuple[int | None, int | None]:
+        """The tokens used, and the model's window, if DSH tells them soon enough."""
+        with contextlib.suppress(TimeoutError, HarnessError):
+            async with asyncio.timeout(_STATUS_SECONDS):
+                await session.opened()
+                used = await session.call("contextTokens")
+                return used, (await self._harness.model_info(session.model)).context_window
+        return None, None

@@ -1,0 +1,68 @@
+"""The one table of commands, and that of buttons."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from zoneinfo import ZoneInfo
+
+from dsh_telegram import wording
+from dsh_telegram.commands import files, sessions, turns
+from dsh_telegram.commands.models import ModelCommands
+from dsh_telegram.commands.request import Handler, Request
+from dsh_telegram.commands.status import Status
+from dsh_telegram.delivery.apologies import RESEND
+from dsh_telegram.files.outgoing import Packer
+
+
+@dataclass(frozen=True)
+class Command:
+    name: str
+    about: Callable[[], str] | None  # None keeps it out of the menu
+    handler: Handler
+    aliases: tuple[str, ...] = ()
+
+
+async def _jobs_are_off(request: Request) -> None:
+    request.reply(wording.jobs.turned_off())
+
+
+def commands(
+    status: Status, models: ModelCommands, packer: Packer, zone: ZoneInfo, jobs: Handler | None
+) -> list[Command]:
+    """In the menu's order. The menu adds /help."""
+    words = wording.commands
+    return [
+        Command("status", words.about_status, status.show),
+        Command("stop", words.about_stop, turns.stop),
+        Command("steer", words.about_steer, turns.steer),
+        Command("new", words.about_new, sessions.new),
+        Command("model", words.about_model, models.offer),
+        Command("sessions", words.about_sessions, partial(sessions.offer, zone)),
+        Command("compact", words.about_compact, sessions.compact),
+        Command("plan", words.about_plan, partial(turns.pass_to_dsh, "plan")),
+        Command("goal", words.about_goal, partial(turns.pass_to_dsh, "goal")),
+        Command("get", words.about_get, partial(files.get, packer)),
+        Command("export", words.about_export, sessions.export),
+        Command("jobs", words.about_jobs if jobs else None, jobs or _jobs_are_off),
+        Command("reset", words.about_reset, sessions.reset),
+    ]
+
+
+def actions(status: Status, models: ModelCommands) -> dict[str, Handler]:
+    """These names are stored with the buttons, so they must not change."""
+    return {
+        "status": status.show,
+        "stop": turns.stop,
+        "new": sessions.new,
+        "model": models.offer,
+        "compact": sessions.compact,
+        "continue": turns.continue_turn,
+        "answer": turns.answer,
+        "run_held": turns.run_held,
+        "run_held_with": turns.run_held_with,
+        "discard_held": turns.discard_held,
+        "pick_model": models.pick,
+        "resume": sessions.resume,
+        "retry": sessions.try_again,
+        RESEND: files.resend,
+    }

@@ -1,0 +1,105 @@
+"""What the agent asks of its chat during a turn: approvals, answers, the sending of files, and our own tools."""
+
+import json
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from dsh_telegram import wording
+from dsh_telegram.conversation import briefing
+from dsh_telegram.conversation.asks import Asks
+from dsh_telegram.conversation.scope import Scope
+from dsh_telegram.errors import Fatal
+from dsh_telegram.files.outgoing import Packer
+from dsh_telegram.harness.errors import Declined
+from dsh_telegram.reasons import FileProblem
+from dsh_telegram.render.text import Text
+from dsh_telegram.view.replies import Replies
+from dsh_telegram.view.turn import subject_of
+
+
+@dataclass(frozen=True)
+class ToolCall:
+    input: dict[str, Any]
+    replies: Replies
+    asks: Asks
+
+
+@dataclass(frozen=True)
+class AgentTool:
+    """A tool that the bridge offers to the agent in people's conversations."""
+
+    name: str
+    description: str
+    parameters: dict[str, Any]
+    run: Callable[[ToolCall], Awaitable[str]]
+
+
+class AgentRequests:
+    def __init__(
+        self,
+        replies: Replies,
+        asks: Asks,
+        packer: Packer,
+        tools: Sequence[AgentTool],
+        asks_for_approval: bool,
+    ) -> None:
+        self._replies, self._asks, self._packer = replies, asks, packer
+        self._tools, self._asks_for_approval = {tool.name: tool for tool in tools}, asks_for_approval
+
+    def tools(self, scope: Scope) -> list[dict[str, Any]]:
+        offered = self._tools.values() if scope.is_watched else []
+        return [{"name": t.name, "description": t.description, "parameters": t.parameters} for t in offered]
+
+    async def answer(self, method: str, params: dict[str, Any], scope: Scope) -> object:
+        try:
+            return await self._answer(method, params, scope)
+        except (Declined, Fatal):
+            raise
+        except Exception:
+            self._replies.say(wording.turns.incomplete())
+            raise  # the link logs it, and tells the agent
+
+    async def _answer(self, method: str, params: dict[str, Any], scope: Scope) -> object:
+        match method:
+            case "approve":
+                return "allowed-once" if await self._approve(params, scope) else "rejected"
+            case "ask" if not scope.is_watched:
+                raise Declined(briefing.NOBODY_THERE)
+            case "ask":
+                return await self._asks.questions(params["questions"])
+            case "present":
+                return await self._present(params["files"], scope)
+        return await self._tools[params["name"]].run(ToolCall(params["input"], self._replies, self._asks))
+
+    async def _approve(self, params: dict[str, Any], scope: Scope) -> bool:
+        tool, call = params["tool"], dict(params.get("input") or {})
+        if not (scope.is_watched and self._asks_for_approval):
+            notice = wording.asks.approval_rejected(tool, subject_of(call), scope.is_watched)
+            self._replies.say(notice, series="approval rejected")
+            return False
+        access = call.pop("sandbox_permissions", None)
+        reason = call.pop("justification", params.get("reason", ""))
+
+        def compose() -> Text:
+            shown = {
+                n: v if isinstance(v, str) else json.dumps(v, ensure_ascii=False) for n, v in call.items()
+            }
+            return wording.asks.approval(tool, str(reason), access, shown)
+
+        yes = wording.asks.allow_button(), wording.asks.allowed()
+        return await self._asks.confirm(compose, yes, (wording.asks.deny_button(), wording.asks.denied()))
+
+    async def _present(self, files: list[dict[str, str]], scope: Scope) -> str | None:
+        """Returns what the agent must be told, if some file was refused."""
+        refusals, thread_id = [], self._replies.address.thread_id
+        for file in files:
+            name, caption = file["path"], file.get("description", "")
+            try:
+                self._replies.post(
+                    await self._packer.pack(scope.project, name, thread_id, caption, as_photo=True)
+                )
+            except FileProblem as problem:
+                refusals.append(wording.files.not_sent(name, problem))
+                self._replies.say(refusals[-1], series="not sent")
+        return briefing.not_presented(refusals, len(files)) if refusals else None

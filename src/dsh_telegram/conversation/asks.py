@@ -1,0 +1,154 @@
+"""Cards that a turn waits on: confirmations and questions."""
+
+import asyncio
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from dsh_telegram import wording
+from dsh_telegram.conversation import briefing
+from dsh_telegram.conversation.bell import Bell
+from dsh_telegram.delivery.outgoing import Outgoing
+from dsh_telegram.harness.errors import Declined
+from dsh_telegram.render.text import Text, bold, paragraphs
+from dsh_telegram.store import Store
+from dsh_telegram.store.cards import Card
+from dsh_telegram.view.replies import Button, Buttons, Replies, render_markdown
+
+ASK_CARD = "ask"
+CONFIRM_SECONDS = 600
+
+_OPTIONS_SHOWN = 90  # a keyboard holds 100 buttons
+_INLINE_CHARACTERS = 3000
+_LONGEST_CARD = 16_000
+_DONE = -1
+
+
+@dataclass
+class _Ask:
+    card: Card
+    takes_text: bool
+    # A pressed button's value, typed text, or None when the turn has ended.
+    inputs: asyncio.Queue[int | str | None] = field(default_factory=asyncio.Queue)
+
+
+class Asks:
+    def __init__(self, store: Store, replies: Replies, bell: Bell) -> None:
+        self._store, self._replies, self._bell = store, replies, bell
+        self._open: dict[int, _Ask] = {}
+        self._expiries = 0
+
+    @property
+    def any_open(self) -> bool:
+        return bool(self._open)
+
+    def press(self, card: Card, value: int) -> None:
+        if ask := self._open.get(card.id):
+            ask.inputs.put_nowait(value)
+
+    def take_typed(self, message_id: int, text: str) -> bool:
+        """Use a message as the answer to an open question, unless it was sent before the question was."""
+        for ask in self._open.values():
+            asked_in = self._store.cards.last_message(ask.card.id)
+            if ask.takes_text and asked_in and asked_in < message_id:
+                ask.takes_text = False
+                ask.inputs.put_nowait(text)
+                return True
+        return False
+
+    def expire(self, outcome: str) -> None:
+        self._expiries += 1
+        for ask in list(self._open.values()):
+            while not ask.inputs.empty():
+                ask.inputs.get_nowait()
+            ask.inputs.put_nowait(None)
+            self._close(ask, outcome)
+
+    def _close(self, ask: _Ask, outcome: str) -> None:
+        if self._open.pop(ask.card.id, None):
+            self._bell.ring()
+            self._replies.close_card(ask.card, outcome)
+
+    async def _show(
+        self, compose: Callable[[], Text], buttons: Buttons, detail: str = "", *, takes_text: bool
+    ) -> _Ask:
+        """The text is the model's and may be huge, so it is put together off the event loop."""
+
+        def prepare() -> tuple[Text, list[Outgoing]]:
+            text = compose()
+            if (size := len(text.value)) <= _LONGEST_CARD:
+                return text, []
+            ends = text.cut(0, 1000), bold(wording.asks.see_file_above()), text.cut(size - 1000, size)
+            return paragraphs(*ends), [self._replies.document(wording.asks.REQUEST_FILE, text.value)]
+
+        expiries, before = self._expiries, []
+        if detail:
+            before = await self._replies.long_text(
+                detail, lambda: render_markdown(detail), wording.asks.REQUEST_FILE
+            )
+        text, whole = await asyncio.to_thread(prepare)
+        if expiries != self._expiries:
+            raise Declined(briefing.TURN_OVER)
+        ask = _Ask(self._replies.card(text, buttons, kind=ASK_CARD, before=before + whole), takes_text)
+        self._open[ask.card.id] = ask
+        self._bell.ring()
+        return ask
+
+    async def confirm(
+        self,
+        compose: Callable[[], Text],
+        yes: tuple[str, str],
+        no: tuple[str, str],
+        on_yes: Callable[[], None] | None = None,
+    ) -> bool:
+        """Ask once. Each choice is a button's label, and the line that the card ends with."""
+        buttons = [[Button(yes[0], "answer", 1), Button(no[0], "answer", 0)]]
+        ask = await self._show(compose, buttons, takes_text=False)
+        try:
+            granted = await asyncio.wait_for(ask.inputs.get(), CONFIRM_SECONDS) == 1
+        except TimeoutError:
+            self._close(ask, wording.asks.unanswered())
+            return False
+        # The turn may have been stopped since the tap, and the card then says "denied".
+        granted = granted and ask.card.id in self._open
+        with self._store.transaction():
+            self._close(ask, yes[1] if granted else no[1])
+            if granted and on_yes:
+                on_yes()
+        return granted
+
+    async def questions(self, questions: Sequence[dict[str, Any]]) -> dict[str, Any]:
+        return {"answers": [await self._question(q, n, len(questions)) for n, q in enumerate(questions, 1)]}
+
+    async def _question(self, question: dict[str, Any], number: int, total: int) -> dict[str, Any]:
+        options = [(option["label"], option.get("description", "")) for option in question.get("options", [])]
+        many = bool(question.get("multiSelect") and options)
+        picked: set[int] = set()
+        detail = question.get("detail", "")
+        inline, apart = ("", detail) if len(detail) > _INLINE_CHARACTERS else (detail, "")
+
+        def buttons() -> Buttons:
+            shown = enumerate(options[:_OPTIONS_SHOWN])
+            rows = [
+                [Button(wording.asks.option(i + 1, label, i in picked), "answer", i)]
+                for i, (label, _) in shown
+            ]
+            last = wording.asks.done_button() if many else wording.asks.skip_button()
+            return [*rows, [Button(last, "answer", _DONE)]]
+
+        def compose() -> Text:
+            body = paragraphs(render_markdown(inline), render_markdown(question["question"]))
+            return wording.asks.question(number, total, question.get("header", ""), body, options, many)
+
+        ask = await self._show(compose, buttons(), apart, takes_text=True)
+        while isinstance(given := await ask.inputs.get(), int) and given != _DONE:
+            picked ^= {given}
+            if not many:
+                break
+            self._replies.update_card(ask.card, None, buttons())
+        if given is None:
+            raise Declined(briefing.TURN_OVER)
+        selected = [options[index][0] for index in sorted(picked)]
+        typed = [given] if isinstance(given, str) else []
+        self._close(ask, wording.asks.answered(selected + typed))
+        return {"id": question["id"], "selected": selected} | ({"custom": given} if typed else {})

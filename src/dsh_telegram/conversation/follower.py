@@ -1,0 +1,119 @@
+"""Follows a session's events, live or replayed, and knows the turn and background work that they add up to."""
+
+import asyncio
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+
+from dsh_telegram import wording
+from dsh_telegram.containment import contained
+from dsh_telegram.conversation.asks import Asks
+from dsh_telegram.conversation.bell import Bell
+from dsh_telegram.conversation.outcome import Outcomes
+from dsh_telegram.conversation.queue import Queue
+from dsh_telegram.harness import events
+from dsh_telegram.render.text import mend_surrogates
+from dsh_telegram.store.conversations import Sessions
+from dsh_telegram.view.live import LiveView
+from dsh_telegram.view.turn import Turn
+
+_EVENTS_AT_ONCE = 50
+
+
+class Follower:
+    def __init__(
+        self,
+        sessions: Sessions,
+        queue: Queue,
+        asks: Asks,
+        live: LiveView,
+        outcomes: Outcomes,
+        bell: Bell,
+        on_tools_used: Callable[[str], None],
+    ) -> None:
+        self._sessions, self._queue, self._asks, self._live = sessions, queue, asks, live
+        self._outcomes, self._bell, self._on_tools_used = outcomes, bell, on_tools_used
+        self._events: asyncio.Queue[tuple[str, events.Event]] = asyncio.Queue()
+        self._cut_off: Turn | None = None
+        self._missed_some = False
+        self.turn: Turn | None = None
+        self.background = events.Background()
+        self.has_timed_out = False
+
+    def add(self, session_id: str, event: events.Event) -> None:
+        self._events.put_nowait((session_id, event))
+
+    async def caught_up(self) -> None:
+        await self._events.join()
+
+    def replayed(self) -> None:
+        self._cut_off = None
+
+    def forget_work(self) -> None:
+        self.turn, self.background, self.has_timed_out = None, events.Background(), False
+        self._bell.ring()
+
+    async def run(self) -> None:
+        while True:
+            for _ in range(_EVENTS_AT_ONCE):
+                session_id, event = await self._events.get()
+                with contained("Handling an event of DSH's", partial(self._set_aside, session_id, event)):
+                    await self._handle(session_id, event)
+                self._events.task_done()
+            await asyncio.sleep(0)  # a queue that is never empty never yields
+
+    async def _handle(self, session_id: str, event: events.Event) -> None:
+        match event:
+            case events.TurnStarted():
+                self.turn = Turn()
+                self._bell.ring()
+            case events.TurnEnded():
+                await self._end_turn(session_id, self.turn or Turn(), event)
+            case events.Titled():
+                self._sessions.set_title(session_id, mend_surrogates(event.title))
+            case events.Background():
+                self.background = event
+                self._bell.ring()
+                self._sessions.set_background(session_id, event.total)
+            case events.PromptReturned():
+                self._queue.put_back(work for work in self._queue.of("running") if work.run_id == event.id)
+            # Within a turn it is the agent that gives up, and says so in its own words.
+            case events.GoalBlocked() if not self.turn:
+                self._outcomes.goal_blocked(session_id, event)
+            case events.Unreadable():
+                self._set_aside(session_id, event)
+            case events.Lost():
+                self._cut_off = self.turn or self._cut_off
+                self.forget_work()
+                self._asks.expire(wording.asks.ended_by_restart())
+            case _ if self.turn:
+                self.turn.apply(event)
+                self._live.show(self.turn)
+
+    async def _end_turn(self, session_id: str, turn: Turn, end: events.TurnEnded) -> None:
+        self._asks.expire(wording.asks.ended_by_stop())
+        if end.kind == "aborted" and self.has_timed_out:
+            end = replace(end, kind="timeout")
+        if end.kind == "interrupted" and self._cut_off:
+            turn.recall(self._cut_off)
+        await self._outcomes.deliver(session_id, turn, end)
+        if self._missed_some:
+            # The missed event may have been the one that said which prompt this turn took.
+            self._outcomes.give_up(session_id, end.cursor)
+        self._leave_turn()
+        if turn.used_tools:
+            self._on_tools_used(session_id)
+
+    def _leave_turn(self) -> None:
+        self.turn, self._missed_some = None, False
+        self._bell.ring()
+        self._live.clear()
+
+    def _set_aside(self, session_id: str, event: events.Event) -> None:
+        """The chat is told when the turn ends, which also moves the cursor past the event."""
+        cursor = event.cursor if isinstance(event, events.TurnEnded | events.Unreadable) else None
+        if cursor is None:
+            self._missed_some = True
+        else:
+            self._outcomes.give_up(session_id, cursor)
+            self._leave_turn()

@@ -1,0 +1,143 @@
+"""How a finished turn reaches the chat."""
+
+import time
+from collections.abc import Callable, Sequence
+
+from dsh_telegram import wording
+from dsh_telegram.conversation.queue import Queue
+from dsh_telegram.conversation.scope import Scope
+from dsh_telegram.conversation.work import Prompt, Work
+from dsh_telegram.delivery.order import Rank
+from dsh_telegram.delivery.outgoing import UNASKED
+from dsh_telegram.harness.errors import ProjectGone
+from dsh_telegram.harness.events import Failure, GoalBlocked, TurnEnded
+from dsh_telegram.health import Health
+from dsh_telegram.render.text import Text, italic, paragraphs
+from dsh_telegram.store import Store
+from dsh_telegram.view.replies import Button, Replies
+from dsh_telegram.view.turn import Turn
+
+RESULT_CARD = "result"
+_CAN_CONTINUE = ("interrupted", "max-tokens", "timeout")
+
+# Is told how each piece of work in a conversation ended, inside the transaction that ends it.
+OnOutcome = Callable[[Replies, str], None]
+
+
+def may_lie_in_history(failure: Failure) -> bool:
+    """A request that cannot be built or is refused outright fails again with every later prompt."""
+    return failure.code in ("TRANSPORT", "UNKNOWN") or failure.status in (400, 413, 422)
+
+
+class Outcomes:
+    def __init__(
+        self,
+        store: Store,
+        replies: Replies,
+        queue: Queue,
+        scope: Callable[[], Scope],
+        on_outcome: OnOutcome,
+        health: Health,
+        timeout_minutes: float,
+    ) -> None:
+        self._store, self._replies, self._queue, self._scope = store, replies, queue, scope
+        self._on_outcome, self._health, self._timeout_minutes = on_outcome, health, timeout_minutes
+
+    def record(self, outcome: str) -> None:
+        self._on_outcome(self._replies, outcome)
+
+    def fail(self, batch: Sequence[Work], notice: str) -> None:
+        with self._store.transaction():
+            if self._queue.finish(batch, notice):
+                self.record("error")
+
+    def skip(self, batch: Sequence[Work]) -> None:
+        with self._store.transaction():
+            self._queue.move(batch, "done")
+            self.record("missed")
+
+    async def deliver(self, session_id: str, turn: Turn, end: TurnEnded) -> None:
+        """The answer, the cursor and the end of its prompts are stored in one step, or not at all."""
+        replies, scope, source = self._replies, self._scope(), turn.answer_source()
+        prompts = [
+            w for w in self._queue.of("running") if isinstance(w, Prompt) and w.run_id in turn.prompt_ids
+        ]
+        prompt = prompts[0] if prompts else Prompt()
+        lateness = time.time() - prompt.due_at if prompt.due_at else 0
+        heading = wording.jobs.heading(scope.job_label, lateness) if scope.job_label else None
+        answer = (
+            await replies.long_text(source, turn.answer, wording.turns.ANSWER_FILE, heading) if source else []
+        )
+        if end.failure:
+            self._health.report(f"A turn failed: {end.failure.code} {end.failure.status or ''}".strip())
+        with self._store.transaction(synced=False):
+            self._store.sessions.advance(session_id, end.cursor)
+            self._queue.move(prompts, "done")
+            if answer:
+                # Where other messages lie between, say which one this answers.
+                needs_pointer = prompt.waited or replies.address.chat_id < 0 or self._queue.count("waiting")
+                card = (
+                    None
+                    if scope.is_watched
+                    else self._store.cards.add(replies.conversation_id, RESULT_CARD, source)
+                )
+                replies.post(
+                    answer,
+                    prompt.message_id if needs_pointer else None,
+                    card_id=card.id if card else None,
+                    series="" if turn.prompt_ids else UNASKED,
+                )
+            if ending := self._ending(turn, end, scope, said=bool(answer), asked=bool(prompts)):
+                self._tell(
+                    paragraphs(heading, ending), self._way_on(session_id, end, scope), prompt.message_id
+                )
+            if prompts:
+                self.record(end.kind)
+
+    def give_up(self, session_id: str, cursor: int) -> None:
+        """A turn's end could not be handled. It must neither be met again, nor leave its prompts running."""
+        with self._store.transaction():
+            self._store.sessions.advance(session_id, cursor)
+            if running := self._queue.of("running"):
+                self.fail(running, wording.turns.incomplete())
+            else:
+                self._replies.say(wording.turns.incomplete())
+
+    def goal_blocked(self, session_id: str, goal: GoalBlocked) -> None:
+        with self._store.transaction():
+            self._store.sessions.advance(session_id, goal.cursor)
+            self._replies.say(wording.turns.goal_blocked(goal))
+
+    def _tell(self, text: Text, button: Button | None, reply_to: int | None) -> None:
+        if button:
+            self._replies.card(text, [[button]], reply_to=reply_to, rank=Rank.ANSWER)
+        else:
+            self._replies.say(text, reply_to)
+
+    def _way_on(self, session_id: str, end: TurnEnded, scope: Scope) -> Button | None:
+        if end.kind in _CAN_CONTINUE:
+            return Button(wording.turns.continue_button(), "continue", session_id)
+        if end.failure and may_lie_in_history(end.failure) and scope.project.is_dir():
+            return Button(wording.sessions.new_button(), "new")
+        return None
+
+    def _ending(self, turn: Turn, end: TurnEnded, scope: Scope, said: bool, asked: bool) -> Text | str | None:
+        if end.failure and not scope.project.is_dir():
+            return wording.problems.warning(wording.problems.cause(ProjectGone(scope.project)))
+        if end.failure:
+            return wording.turns.failed(end.failure, turn.retries, may_lie_in_history(end.failure))
+        match end.kind:
+            case "interrupted" if asked or turn.began_work:
+                return wording.turns.interrupted()
+            case "max-tokens":
+                return wording.turns.output_limit()
+            case "timeout":
+                return wording.turns.timed_out(self._timeout_minutes)
+            # /stop ends the prompt and says so itself. This stop came from elsewhere, such as DSH's interface.
+            case "aborted" if asked:
+                return italic(wording.turns.stopped_here())
+            case "blocked" if asked:
+                return wording.turns.refused()
+            case "completed" if asked and not said:
+                return wording.turns.empty_answer()
+        return None

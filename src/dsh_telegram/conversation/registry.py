@@ -1,0 +1,110 @@
+"""Every conversation, each put together when it is first needed."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+
+from dsh_telegram.config.settings import Settings
+from dsh_telegram.containment import Tasks
+from dsh_telegram.conversation.agent import AgentRequests, AgentTool
+from dsh_telegram.conversation.asks import Asks
+from dsh_telegram.conversation.attachments import Attachments
+from dsh_telegram.conversation.bell import Bell
+from dsh_telegram.conversation.conversation import Conversation, Surroundings
+from dsh_telegram.conversation.follower import Follower
+from dsh_telegram.conversation.handover import Handover
+from dsh_telegram.conversation.outcome import OnOutcome, Outcomes
+from dsh_telegram.conversation.queue import Queue
+from dsh_telegram.conversation.runner import Runner
+from dsh_telegram.conversation.scope import Scope
+from dsh_telegram.conversation.session import Session
+from dsh_telegram.conversation.skills import Skills
+from dsh_telegram.delivery.sender import Sender
+from dsh_telegram.delivery.spool import Spool
+from dsh_telegram.files.incoming import Fetcher
+from dsh_telegram.files.outgoing import Packer
+from dsh_telegram.health import Health
+from dsh_telegram.store import Store
+from dsh_telegram.store.conversations import Address
+from dsh_telegram.view.live import Live, LiveView
+from dsh_telegram.view.replies import Replies
+
+
+@dataclass(kw_only=True)
+class Conversations:
+    """Its fields are for `_build` alone, which gives each part what that part uses."""
+
+    settings: Settings
+    token: str
+    store: Store
+    sender: Sender
+    spool: Spool
+    fetcher: Fetcher
+    packer: Packer
+    surroundings: Surroundings
+    skills: Skills
+    tools: Sequence[AgentTool]
+    scope_of: Callable[[Address], Scope]
+    on_outcome: OnOutcome
+    health: Health
+    tasks: Tasks
+    _built: dict[Address, Conversation] = field(default_factory=dict)
+    _runners: list[Runner] = field(default_factory=list)
+
+    def at(self, address: Address) -> Conversation:
+        if address not in self._built:
+            self._built[address] = self._build(address)
+        return self._built[address]
+
+    def replies(self, address: Address) -> Replies:
+        return Replies(self.store, self.sender, self.spool, address)
+
+    def ring_all(self) -> None:
+        for conversation in self._built.values():
+            conversation.bell.ring()
+
+    def set_sorting(self, is_sorting: bool) -> None:
+        if is_sorting != self.surroundings.is_sorting:
+            self.surroundings.is_sorting = is_sorting
+            self.ring_all()
+
+    def wind_down(self) -> None:
+        for runner in self._runners:
+            runner.wind_down()
+
+    def _build(self, address: Address) -> Conversation:
+        settings, store, tasks, harness = self.settings, self.store, self.tasks, self.surroundings.harness
+        scope, bell, replies = partial(self.scope_of, address), Bell(), self.replies(address)
+        minutes = settings.turn_timeout_minutes
+
+        def on_tools_used(session_id: str) -> None:
+            self.skills.may_differ(scope().project, session_id)
+
+        live = LiveView(partial(Live, store, self.sender, replies, tasks, settings.streaming))
+        queue, asks = Queue(store, replies, bell), Asks(store, replies, bell)
+        outcomes = Outcomes(store, replies, queue, scope, self.on_outcome, self.health, minutes)
+        follower = Follower(store.sessions, queue, asks, live, outcomes, bell, on_tools_used)
+        requests = AgentRequests(replies, asks, self.packer, self.tools, settings.approvals == "ask")
+        session = Session(
+            replies.conversation_id, settings, store, harness, scope, follower, requests, bell, tasks
+        )
+        conversation = Conversation(
+            surroundings=self.surroundings,
+            scope=scope,
+            replies=replies,
+            live=live,
+            queue=queue,
+            asks=asks,
+            outcomes=outcomes,
+            follower=follower,
+            session=session,
+            bell=bell,
+        )
+        handover = Handover(store, self.spool, self.skills, self.token, replies, queue, session)
+        attachments = Attachments(store, harness, self.fetcher, replies, queue)
+        tasks.keep(follower.run)
+        self._runners.append(
+            Runner(conversation, handover, attachments, self.skills, self.health, tasks, minutes * 60)
+        )
+        bell.ring()
+        return conversation

@@ -1,0 +1,164 @@
+"""Drives a conversation: it gathers the facts, does one step, and keeps a failure to the work that caused it."""
+
+import asyncio
+from collections.abc import Sequence
+from functools import partial
+from typing import assert_never
+
+from dsh_telegram import wording
+from dsh_telegram.containment import Tasks, contained
+from dsh_telegram.conversation import state
+from dsh_telegram.conversation.attachments import Attachments
+from dsh_telegram.conversation.conversation import Conversation
+from dsh_telegram.conversation.handover import Handover
+from dsh_telegram.conversation.skills import Skills
+from dsh_telegram.conversation.state import Plain, Step
+from dsh_telegram.conversation.work import DshCommand, Prompt, Switch, Work
+from dsh_telegram.harness.errors import BridgeFailed, HarnessError, LinkClosed, ProjectGone
+from dsh_telegram.health import Health, backoff
+from dsh_telegram.store.conversations import SessionRecord
+from dsh_telegram.timing import Deadline, wait_for
+from dsh_telegram.view.replies import Button
+
+# The session hears of a lost link a moment after a call does.
+_LOST_LINK_SECONDS = 0.05
+
+
+class Runner:
+    def __init__(
+        self,
+        conversation: Conversation,
+        handover: Handover,
+        attachments: Attachments,
+        skills: Skills,
+        health: Health,
+        tasks: Tasks,
+        limit_seconds: float,
+    ) -> None:
+        self._conversation, self._handover, self._attachments = conversation, handover, attachments
+        self._skills, self._health, self._tasks = skills, health, tasks
+        self._session, self._queue, self._replies = (
+            conversation.session,
+            conversation.queue,
+            conversation.replies,
+        )
+        self._deadline = Deadline(limit_seconds, self._time_out)
+        self._fetching: tuple[Sequence[Prompt], asyncio.Task[None]] | None = None
+        tasks.keep(partial(self._keep_stepping, conversation.bell.listener()))
+        self._watching = tasks.keep(partial(self._keep_watching, conversation.bell.listener()))
+
+    def wind_down(self) -> None:
+        self._watching.cancel()
+        self._conversation.live.clear()
+
+    async def _keep_stepping(self, changed: asyncio.Event) -> None:
+        delays = backoff()
+        while True:
+            changed.clear()
+            step: Step | None = None
+            with contained("A step of a conversation", lambda: self._set_aside(step, None)):  # noqa: B023
+                step = state.next_step(self._conversation.facts())
+                if isinstance(step, state.Wait):
+                    await wait_for(changed, step.seconds)
+                else:
+                    await self._attempt(step)
+                delays = backoff()
+                continue
+            await asyncio.sleep(next(delays))
+
+    async def _keep_watching(self, changed: asyncio.Event) -> None:
+        """All that follows from the state and cannot wait for a step to end."""
+        conversation = self._conversation
+        while True:
+            await changed.wait()
+            changed.clear()
+            facts, turn = conversation.facts(), conversation.follower.turn
+            self._deadline.follow(turn or [work.id for work in facts.running[:1]], state.counts_time(facts))
+            if self._fetching and self._fetching[0][0].id not in (work.id for work in facts.waiting):
+                self._fetching[1].cancel()
+            is_visible = state.shows_progress(facts) and conversation.scope().is_watched
+            conversation.live.follow(turn, is_visible, facts.is_asking)
+
+    def _time_out(self) -> None:
+        self._conversation.follower.has_timed_out = True
+        self._session.dispose()
+
+    async def _attempt(self, step: Step) -> None:
+        try:
+            await self._do(step)
+        except LinkClosed:
+            await asyncio.sleep(_LOST_LINK_SECONDS)  # what was running is recovered when DSH is back
+        except HarnessError as error:
+            self._set_aside(step, error)
+        await asyncio.sleep(0)  # many steps wait for nothing, and a queue holds hundreds
+
+    async def _do(self, step: Step) -> None:
+        conversation, session = self._conversation, self._session
+        match step:
+            case Plain.OPEN:
+                await session.open(self._after_replay)
+                self._skills.may_differ(conversation.scope().project, session.id)
+            case Plain.CLOSE:
+                session.dispose()
+            case Plain.TELL_OUTAGE:
+                self._tell_outage()
+            case Plain.BLOCK_ON_PROJECT:
+                raise ProjectGone(conversation.scope().project)
+            case state.Skip():
+                conversation.outcomes.skip(step.batch)
+            case state.AskIfWanted():
+                self._queue.ask_if_wanted(step.batch)
+            case state.LookUp():
+                await self._handover.look_up(step.batch, conversation.scope().project)
+            case state.Fetch():
+                await self._fetch(step.batch)
+            case state.CheckImages():
+                await self._attachments.check_model_sees(step.batch, session.model)
+            case state.Send():
+                await self._handover.prompt(step.batch, step.joins_turn)
+            case DshCommand():
+                await self._handover.command(step)
+            case Switch():
+                self._handover.switch(step)
+            case state.Wait():
+                pass
+            case _:
+                assert_never(step)
+
+    def _after_replay(self, record: SessionRecord) -> None:
+        # DSH logs a prompt before the model sees it, so one that no turn has claimed has not run.
+        self._queue.put_back(self._queue.of("running"))
+        if record.background:
+            self._replies.say(wording.turns.background_lost(record.background))
+
+    def _tell_outage(self) -> None:
+        harness = self._conversation.surroundings.harness
+        assert harness.outage
+        self._conversation.told_outage_since = harness.down_since
+        self._replies.say(wording.problems.runtime_down(harness.outage))
+
+    async def _fetch(self, batch: Sequence[Prompt]) -> None:
+        task = self._tasks.start(partial(self._attachments.fetch, batch, self._conversation.scope().project))
+        self._fetching = batch, task
+        await asyncio.wait([task])
+        self._fetching = None
+
+    def _set_aside(self, step: Step | None, error: HarnessError | None) -> None:
+        """End the step's work with a notice. A step that has none blocks the session. No error means a bug."""
+        if not (batch := state.work_of(step)):
+            self._block(error or BridgeFailed())
+        elif error:
+            self._conversation.outcomes.fail(batch, wording.problems.warning(wording.problems.cause(error)))
+        else:
+            self._conversation.outcomes.fail(batch, wording.problems.failed_inside())
+
+    def _block(self, reason: HarnessError) -> None:
+        project = self._conversation.scope().project
+        reason = reason if project.is_dir() else ProjectGone(project)
+        self._session.block(reason)
+        self._health.report(f"A session cannot be opened. {wording.problems.cause(reason)}")
+        work: list[Work] = self._queue.of("waiting") + self._queue.of("running")
+        if work and not any(isinstance(each, Switch) for each in work):
+            new = [] if isinstance(reason, ProjectGone) else [Button(wording.sessions.new_button(), "new")]
+            buttons = [*new, Button(wording.sessions.try_again_button(), "retry")]
+            self._replies.card(wording.sessions.blocked(reason), [buttons], series="blocked")

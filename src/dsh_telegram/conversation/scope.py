@@ -1,0 +1,18 @@
+"""What a conversation works under."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from dsh_telegram.config.jobs import Permission
+
+
+@dataclass(frozen=True, slots=True)
+class Scope:
+    project: Path
+    permission: Permission
+    job_label: str | None = None
+
+    @property
+    def is_watched(self) -> bool:
+        """Whether somebody is there to see a live message, or to answer a card."""
+        return self.job_label is None

@@ -1,0 +1,204 @@
+"""A conversation's DSH session: opening it, calling it and closing it. The phase changes here alone."""
+
+import asyncio
+import logging
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from dsh_telegram import wording
+from dsh_telegram.config.settings import Settings
+from dsh_telegram.containment import Tasks
+from dsh_telegram.conversation import briefing
+from dsh_telegram.conversation.agent import AgentRequests
+from dsh_telegram.conversation.bell import Bell
+from dsh_telegram.conversation.follower import Follower
+from dsh_telegram.conversation.scope import Scope
+from dsh_telegram.conversation.state import Cause, Phase, after
+from dsh_telegram.harness import events
+from dsh_telegram.harness.client import Harness
+from dsh_telegram.harness.errors import Declined, HarnessError, LinkClosed, OtherProject, SessionInUse
+from dsh_telegram.harness.models import Model
+from dsh_telegram.store import Store
+from dsh_telegram.store.conversations import SessionRecord
+
+log = logging.getLogger(__name__)
+
+# The runtime of a bridge that was just killed takes a moment to let go of its sessions.
+_HANDOVER_SECONDS = 6
+
+
+class Session:
+    def __init__(
+        self,
+        conversation_id: int,
+        settings: Settings,
+        store: Store,
+        harness: Harness,
+        scope: Callable[[], Scope],
+        follower: Follower,
+        requests: AgentRequests,
+        bell: Bell,
+        tasks: Tasks,
+    ) -> None:
+        self._conversation_id, self._settings, self._store, self._harness = (
+            conversation_id,
+            settings,
+            store,
+            harness,
+        )
+        self._scope, self._follower, self._requests, self._bell, self._tasks = (
+            scope,
+            follower,
+            requests,
+            bell,
+            tasks,
+        )
+        self._disposing: asyncio.Task[None] | None = None
+        self._settled = asyncio.Event()
+        self.id = ""
+        self.phase = Phase.CLOSED
+        self.blocked_by: HarnessError | None = None
+        self.is_wanted = False
+
+    def _move(self, cause: Cause) -> None:
+        self.phase = after(self.phase, cause)
+        if self.phase is not Phase.BLOCKED:
+            self.blocked_by = None
+        if self.phase in (Phase.OPEN, Phase.BLOCKED):
+            self.is_wanted = False
+            self._settled.set()
+        else:
+            self._settled.clear()
+        self._bell.ring()
+
+    @property
+    def model(self) -> Model:
+        rules = self._harness.rules
+        chosen = self._store.conversations.model(self._conversation_id)
+        return Model(*chosen) if chosen and rules.allows(Model(*chosen)) else rules.default
+
+    def choose_model(self, model: Model | None) -> None:
+        self._store.conversations.set_model(
+            self._conversation_id, model and [model.provider, model.name, model.effort]
+        )
+
+    @property
+    def was_cut_off(self) -> bool:
+        record = self._store.sessions.current(self._conversation_id)
+        return bool(record and record.open)
+
+    async def call(self, method: str, **params: object) -> Any:
+        policy = self._harness.rules.policy(self.model, self._scope().permission)
+        return await self._harness.call(method, sessionId=self.id, policy=policy, **params)
+
+    def want(self) -> None:
+        if self.phase is not Phase.OPEN:
+            self.is_wanted = True
+            self._bell.ring()
+
+    async def opened(self) -> None:
+        """Wait until it is open, which may be never. Raises what blocks it."""
+        while self.phase is not Phase.OPEN:
+            if self.blocked_by:
+                raise self.blocked_by.with_traceback(None)
+            self.want()
+            await self._settled.wait()
+
+    async def open(self, on_replayed: Callable[[SessionRecord], None]) -> None:
+        """Open the current session, and deliver whatever its log holds that the chat has not had."""
+        self._move(Cause.NEEDED)
+        if self._disposing:
+            await asyncio.wait([self._disposing])
+        await self._follower.caught_up()
+        sessions, project = self._store.sessions, self._scope().project
+        record = sessions.current(self._conversation_id) or sessions.start(self._conversation_id)
+        self.id = record.id
+        self._harness.listeners[record.id] = self
+        try:
+            opened = await self._open_when_free(record)
+        except HarnessError as error:
+            self._harness.listeners.pop(record.id, None)
+            if isinstance(error, LinkClosed):
+                self._move(Cause.LOST)
+            raise
+        await self._follower.caught_up()
+        self._follower.replayed()
+        with self._store.transaction():
+            sessions.opened(record.id, opened["cursor"])
+            on_replayed(record)
+        if Path(opened["cwd"]) != project:
+            raise OtherProject(Path(opened["cwd"]), project)
+        self._move(Cause.REPLAYED)
+
+    async def _open_when_free(self, record: SessionRecord) -> Any:
+        scope, give_up_at = self._scope(), time.monotonic() + _HANDOVER_SECONDS
+        while True:
+            try:
+                async with self._harness.opening:
+                    return await self.call(
+                        "open",
+                        exists=bool(record.created),
+                        cursor=record.cursor,
+                        cwd=str(scope.project),
+                        agentPreset=self._settings.agent_preset,
+                        timeZone=self._settings.zone.key,
+                        instructions=briefing.instructions(scope.is_watched),
+                        tools=self._requests.tools(scope),
+                    )
+            except SessionInUse:
+                if time.monotonic() > give_up_at:
+                    raise
+                await asyncio.sleep(0.1)
+
+    def dispose(self) -> None:
+        """Begin to end the turn, its subagents and its commands. What was said so far is still delivered."""
+        if self.phase is Phase.OPEN:
+            self._move(Cause.CLOSE)
+            self._let_go()
+
+    def block(self, reason: HarnessError) -> None:
+        self.blocked_by = reason
+        self._move(Cause.FAILED)
+        if self.id in self._harness.listeners:
+            self._let_go()
+
+    def unblock(self) -> None:
+        if self.phase is Phase.BLOCKED:
+            self._move(Cause.RETRY)
+
+    def _let_go(self) -> None:
+        self._disposing = self._disposing or self._tasks.start(self._dispose)
+
+    async def _dispose(self) -> None:
+        try:
+            cursor = await self._close_in_dsh()
+            await self._follower.caught_up()
+            if cursor is not None:
+                self._store.sessions.closed(self.id, cursor)
+        finally:
+            self._harness.listeners.pop(self.id, None)
+            self._follower.forget_work()
+            self._disposing = None
+            self._move(Cause.DISPOSED)
+
+    async def _close_in_dsh(self) -> int | None:
+        """Returns the length of the log."""
+        try:
+            cursor: int | None = await self._harness.call("close", sessionId=self.id)
+        except HarnessError as error:
+            if not isinstance(error, LinkClosed):
+                log.warning("A session could not be closed. %s", wording.problems.cause(error))
+            return None
+        return cursor
+
+    def on_event(self, event: events.Event) -> None:
+        if isinstance(event, events.Lost):
+            self._move(Cause.LOST)
+        self._follower.add(self.id, event)
+
+    async def on_request(self, method: str, params: dict[str, Any]) -> object:
+        if self.phase is not Phase.OPEN:
+            raise Declined(briefing.TURN_OVER)
+        return await self._requests.answer(method, params, self._scope())

@@ -1,0 +1,246 @@
+"""A conversation's states, and its next step in each. Pure: the runner gathers the facts and does the step."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from enum import Enum, auto
+
+from dsh_telegram.conversation.work import (
+    DshCommand,
+    Prompt,
+    Skill,
+    Switch,
+    Work,
+    first_batch,
+    seconds_to_hold,
+)
+
+IDLE_SECONDS = 900
+OUTAGE_NOTICE_SECONDS = 8
+STALE_AFTER_SECONDS = 3600
+
+
+class Phase(Enum):
+    """Of the conversation's DSH session."""
+
+    CLOSED = auto()
+    OPENING = auto()
+    OPEN = auto()
+    CLOSING = auto()
+    BLOCKED = auto()
+
+
+class Cause(Enum):
+    NEEDED = auto()  # work, recovery, or someone waits for it
+    REPLAYED = auto()
+    CLOSE = auto()  # /stop, a switch, a time limit, idleness
+    DISPOSED = auto()
+    LOST = auto()  # DSH went away
+    FAILED = auto()  # DSH refused, the project is gone, or the bridge has a bug
+    RETRY = auto()  # Try again, a new message, a switch
+
+
+_TRANSITIONS = {
+    (Phase.CLOSED, Cause.NEEDED): Phase.OPENING,
+    (Phase.OPENING, Cause.REPLAYED): Phase.OPEN,
+    (Phase.OPENING, Cause.LOST): Phase.CLOSED,
+    (Phase.OPEN, Cause.CLOSE): Phase.CLOSING,
+    (Phase.OPEN, Cause.LOST): Phase.CLOSED,
+    (Phase.CLOSING, Cause.DISPOSED): Phase.CLOSED,
+    (Phase.CLOSING, Cause.LOST): Phase.CLOSED,
+    (Phase.BLOCKED, Cause.RETRY): Phase.CLOSED,
+    **{(phase, Cause.FAILED): Phase.BLOCKED for phase in Phase},
+}
+
+
+def after(phase: Phase, cause: Cause) -> Phase:
+    return _TRANSITIONS.get((phase, cause), phase)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Facts:
+    phase: Phase
+    now: float
+    started_at: float = 0  # of this process
+    waiting: Sequence[Work] = ()
+    running: Sequence[Work] = ()
+    has_turn: bool = False
+    is_asking: bool = False
+    background: int = 0
+    is_wanted: bool = False  # someone waits for the session, or soon will
+    was_cut_off: bool = False  # its log may hold turns that the chat has not had
+    has_project: bool = True
+    is_sorting: bool = False  # updates are still being routed, and a /stop may be among them
+    quiet_seconds: float = 0
+    runtime_is_up: bool = True
+    outage_seconds: float | None = None  # since DSH failed
+    outage_is_told: bool = False
+
+
+class Activity(Enum):
+    ASKING = auto()
+    RUNNING = auto()
+    PREPARING = auto()
+    BACKGROUND = auto()
+    IDLE = auto()
+
+    @property
+    def has_turn(self) -> bool:
+        return self in (Activity.ASKING, Activity.RUNNING)
+
+
+def activity(facts: Facts) -> Activity:
+    is_open = facts.phase is Phase.OPEN
+    if facts.is_asking:
+        return Activity.ASKING
+    if facts.running or (facts.has_turn and is_open):
+        return Activity.RUNNING
+    if any(not _has_expired(work, facts.now) for work in facts.waiting):
+        return Activity.PREPARING
+    return Activity.BACKGROUND if facts.background and is_open else Activity.IDLE
+
+
+def shows_progress(facts: Facts) -> bool:
+    """Whether the chat has a live message. One that says "Processing" while nothing can be would mislead."""
+    is_stalled = facts.phase in (Phase.BLOCKED, Phase.CLOSING) or facts.outage_seconds is not None
+    return not is_stalled and activity(facts) in (Activity.ASKING, Activity.RUNNING, Activity.PREPARING)
+
+
+def counts_time(facts: Facts) -> bool:
+    """Whether the turn's time limit is running down."""
+    return facts.phase is Phase.OPEN and activity(facts) is Activity.RUNNING
+
+
+@dataclass(frozen=True)
+class Wait:
+    seconds: float = math.inf  # or until the facts change
+
+
+class Plain(Enum):
+    OPEN = auto()
+    CLOSE = auto()
+    TELL_OUTAGE = auto()
+    BLOCK_ON_PROJECT = auto()
+
+
+@dataclass(frozen=True)
+class Skip:
+    batch: Sequence[Work]
+
+
+@dataclass(frozen=True)
+class AskIfWanted:
+    batch: Sequence[Work]
+
+
+@dataclass(frozen=True)
+class LookUp:
+    batch: Sequence[Skill]
+
+
+@dataclass(frozen=True)
+class Fetch:
+    batch: Sequence[Prompt]
+
+
+@dataclass(frozen=True)
+class CheckImages:
+    batch: Sequence[Prompt]
+
+
+@dataclass(frozen=True)
+class Send:
+    batch: Sequence[Prompt]
+    joins_turn: bool
+
+
+# A switch or a command is its own step.
+Step = Wait | Plain | Skip | AskIfWanted | LookUp | Fetch | CheckImages | Send | Switch | DshCommand
+
+
+def work_of(step: Step | None) -> Sequence[Work]:
+    if step is None or isinstance(step, Wait | Plain):
+        return []
+    return [step] if isinstance(step, Switch | DshCommand) else step.batch
+
+
+def next_step(facts: Facts) -> Step:
+    if facts.phase in (Phase.OPENING, Phase.CLOSING):
+        return Wait()
+    if expired := [work for work in facts.waiting if _has_expired(work, facts.now)]:
+        return Skip(expired)
+    if facts.is_sorting and facts.phase is not Phase.CLOSED:
+        return Wait()
+    if not facts.is_sorting and (stale := [work for work in facts.waiting if _is_stale(work, facts)]):
+        return AskIfWanted(stale)
+    if facts.phase is Phase.BLOCKED:
+        # The user has already chosen a way out, so it need not wait its turn.
+        step: Step = next((work for work in facts.waiting if isinstance(work, Switch)), Wait())
+    else:
+        step = _while_open(facts) if facts.phase is Phase.OPEN else _while_closed(facts)
+    if isinstance(step, Wait):
+        expiries = (w.expires_at - facts.now for w in facts.waiting if isinstance(w, Prompt) and w.expires_at)
+        return Wait(min([step.seconds, *expiries]))
+    return step
+
+
+def _while_closed(facts: Facts) -> Step:
+    needs_recovery = facts.was_cut_off or facts.running
+    if facts.waiting and isinstance(facts.waiting[0], Switch) and not needs_recovery:
+        return facts.waiting[0]
+    if not (facts.waiting or needs_recovery or facts.is_wanted):
+        return Wait()
+    if facts.runtime_is_up:
+        return Plain.OPEN
+    if facts.outage_seconds is None or facts.outage_is_told or not (facts.waiting or facts.running):
+        return Wait()
+    left = OUTAGE_NOTICE_SECONDS - facts.outage_seconds
+    return Wait(left) if left > 0 else Plain.TELL_OUTAGE
+
+
+def _while_open(facts: Facts) -> Step:
+    # Out of turn, so that a typo is answered at once.
+    if skills := [work for work in facts.waiting if isinstance(work, Skill)]:
+        return LookUp(skills)
+    if not facts.waiting:
+        if activity(facts) is not Activity.IDLE:
+            return Wait()
+        left = IDLE_SECONDS - facts.quiet_seconds
+        return Wait(left) if left > 0 else Plain.CLOSE
+    head, is_busy = facts.waiting[0], bool(facts.running or facts.has_turn)
+    if not (facts.has_project or is_busy or isinstance(head, Switch)):
+        return Plain.BLOCK_ON_PROJECT
+    if isinstance(head, Switch):
+        return Wait() if facts.running else Plain.CLOSE
+    steers = [work for work in facts.waiting if isinstance(work, Prompt) and work.kind == "steer"]
+    if steers and is_busy:
+        return Send(steers[:1], joins_turn=True)
+    assert not isinstance(head, Skill)
+    return _prompt_step(head, facts) if isinstance(head, Prompt) else head
+
+
+def _prompt_step(head: Prompt, facts: Facts) -> Step:
+    # Forwards arrive just after their comment, which is not held back for them.
+    joins_turn = bool(facts.running and head.forwarded and head.follows(facts.running[-1]))
+    if facts.running and not joins_turn:
+        return Wait()
+    batch = first_batch(head, facts.waiting[1:])
+    if any(work.attachment for work in batch):
+        return Fetch(batch)
+    if len(batch) == len(facts.waiting) and (seconds := seconds_to_hold(batch[-1], facts.now)):
+        return Wait(seconds)
+    if any(work.image and not work.image_checked for work in batch):
+        return CheckImages(batch)
+    return Send(batch, joins_turn)
+
+
+def _has_expired(work: Work, now: float) -> bool:
+    return isinstance(work, Prompt) and work.expires_at is not None and work.expires_at <= now
+
+
+def _is_stale(work: Work, facts: Facts) -> bool:
+    """Time spent in plain view, behind a long turn, does not count."""
+    may_be_another_bots = isinstance(work, Skill) and not work.is_for_us
+    if not work.sent_at or work.confirmed or isinstance(work, Switch) or may_be_another_bots:
+        return False
+    return max(work.received_at, facts.started_at) - work.sent_at > STALE_AFTER_SECONDS

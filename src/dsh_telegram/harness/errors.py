@@ -1,0 +1,89 @@
+"""What can go wrong with DSH. `wording` has the sentences.
+
+HarnessError            a request failed, and the message is DSH's own
+├── LinkClosed          DSH is not running
+├── DiskFull            under its logs
+├── SessionInUse        another process holds it
+├── SessionMissing
+├── OtherProject        the session was made in another folder
+├── ProjectGone
+└── BridgeFailed        a bug of ours
+
+Declined                our answer to a request of DSH's; the message is for the agent
+"""
+
+from dataclasses import dataclass
+from enum import Enum, auto
+from pathlib import Path
+
+DISK_FULL_CODES = ("ENOSPC", "EDQUOT")
+
+
+class HarnessError(Exception):
+    pass
+
+
+class LinkClosed(HarnessError):
+    pass
+
+
+class DiskFull(HarnessError):
+    pass
+
+
+class SessionInUse(HarnessError):
+    pass
+
+
+class SessionMissing(HarnessError):
+    pass
+
+
+class OtherProject(HarnessError):
+    def __init__(self, was: Path, now: Path) -> None:
+        super().__init__(was, now)
+        self.was, self.now = was, now
+
+
+class ProjectGone(HarnessError):
+    def __init__(self, project: Path) -> None:
+        super().__init__(project)
+        self.project = project
+
+
+class BridgeFailed(HarnessError):
+    pass
+
+
+class Declined(Exception):
+    pass
+
+
+_BY_CODE: dict[str, type[HarnessError]] = {
+    "SessionAlreadyOwnedError": SessionInUse,
+    "SessionPersistenceNotFoundError": SessionMissing,
+    **dict.fromkeys(DISK_FULL_CODES, DiskFull),
+}
+
+
+def classify(message: str) -> HarnessError:
+    """The plugin puts the error's code or class in front of its message."""
+    code, _, detail = message.partition(": ")
+    return _BY_CODE.get(code, HarnessError)(detail or message)
+
+
+class Ending(Enum):
+    NOT_STARTED = auto()
+    SLOW_TO_START = auto()
+    EXITED = auto()
+    HUNG = auto()
+    STUCK_IN_TURN = auto()
+
+
+@dataclass(frozen=True)
+class Outage:
+    """Why the runtime is not running. `detail` is what it or the system last said."""
+
+    ending: Ending
+    detail: str = ""
+    status: int | None = None

@@ -1,0 +1,259 @@
+// What the plugin uses of DSH 0.2.1-rc.2, which ships no declarations. A name that is not here fails the check.
+// Before adding one, look it up in DSH's own list: dsh-tool-cordis/lib/types/api-catalog.js.
+
+type Undo = () => unknown
+type Awaitable<T> = T | Promise<T>
+
+// Models and messages
+
+interface ModelRoute { provider: string; model: string; reasoningEffort?: string }
+interface ModelRequest extends ModelRoute { messages: Message[]; maxTokens?: number; sessionId?: string }
+
+type ContentBlock =
+  | { type: 'text'; text: string }
+  | { type: 'image'; attachment: object }
+  | { type: 'reasoning' | 'file' | 'tool-call' | 'tool-addition' | 'tool-removal' }
+
+interface Message {
+  id: string
+  content: ContentBlock[]
+  /** Other plugins add kinds of their own. */
+  source: { kind: 'user' | 'model' | 'tool' | 'system-prompt'; rpcId?: string; clientTimeZone?: string }
+}
+
+type StreamChunk =
+  | { type: 'text-delta'; text: string }
+  | { type: 'finish'; reason: { failure?: object } }
+  | { type: 'block-start' | 'block-end' | 'reasoning-delta' | 'tool-call-delta' | 'usage' }
+
+// Sessions and agents
+
+/** The data of each log event that the plugin reads. A log holds other types too. */
+interface LogData {
+  'turn/start': object
+  'turn/end': object
+  'step/start': object
+  'user/message': Message
+  'assistant/message': { message: Message }
+  'tool/call': { name: string; arguments: string }
+  'tool/result': object
+  'llm/retry': object
+  'todo/write': object
+  'session/title': object
+  'goal/change':
+    | { operation: 'block'; roundsStarted: number; goal: { blockedReason: { code: string; message: string } } }
+    | { operation: 'create' | 'edit' | 'pause' | 'resume' | 'complete' | 'clear' }
+}
+type LogEvent = { [T in keyof LogData]: { type: T; seq: number; data: LogData[T]; surfaceOp?: 'append' | object } }[keyof LogData]
+
+interface SessionHeader { id: string; cwd?: string; origin?: 'subagent'; parentSession?: string; agentPreset?: string }
+
+/** DSH calls this Session. */
+interface SessionLog {
+  id: string
+  header: SessionHeader
+  seq: number
+  snapshotEvents(from?: number): LogEvent[]
+}
+
+type CancelKind = 'user' | 'parent' | 'disposed'
+
+interface Agent {
+  id: string
+  ctx: AgentContext
+  session: SessionLog
+  status: 'idle' | 'running'
+  inbox: { nextStep: Message[]; nextTurn: Message[]; remove(messageId: string): boolean }
+  steer(message: Message): void
+  followup(message: Message): void
+  cancel(cause: { kind: CancelKind }): void
+  whenIdle(): Promise<void>
+}
+
+interface AgentHandle { agent: Agent; dispose(): Promise<void> }
+interface AgentStart { agentOptions?: ModelRoute; setup?: (ctx: AgentContext, agent: Agent) => Awaitable<void> }
+
+interface Job { owner?: string; status: 'running' | 'stopping' | 'completed' | 'killed' | 'failed' }
+
+// Tools and the sandbox
+
+interface ToolCall { callId: string; name: string; arguments?: Record<string, unknown>; agent?: Agent; signal: AbortSignal }
+interface ToolResult { isError: boolean; content: ContentBlock[]; value?: unknown }
+interface ToolOutput { schema: object; render(input: object, value: any): ContentBlock[] }
+
+interface Tool {
+  name: string
+  description: string
+  parameters: object
+  output: ToolOutput
+  execute(input: object, call: ToolCall): Promise<unknown>
+}
+
+type PreToolDecision = { kind: 'allow' | 'cancel' | 'ask' } | { kind: 'deny'; reason: string }
+type PostToolDecision =
+  | { kind: 'accept'; content?: ContentBlock[]; value?: unknown; feedback?: never }
+  | { kind: 'block'; feedback: ContentBlock[]; content?: never; value?: never }
+
+interface ApprovalRequest { agent: Agent; toolName: string; callId?: string; reason?: string; signal?: AbortSignal }
+type ApprovalOutcome = 'allowed-once' | 'rejected' | 'cancelled' | 'unavailable'
+
+type SandboxMode = 'read-only' | 'workspace-write' | 'danger-full-access'
+interface SandboxPolicy { mode: SandboxMode; workspaceRoot: string; sessionId?: string }
+interface FsTarget { displayPath: string }
+
+// Services
+
+/** Named in an entry's `inject`, which makes them properties of its context. */
+interface InjectedServices {
+  agents: {
+    create(options: AgentStart & { sessionId: string; meta?: Pick<SessionHeader, 'cwd' | 'agentPreset'> }): Promise<AgentHandle>
+    resume(options: AgentStart & { resumeSessionId: string }): Promise<AgentHandle>
+    currentInitiator(): Agent | undefined
+  }
+  commands: {
+    execute(agent: Agent, line: string, attachments: object[], signal: AbortSignal): Promise<{ result: object } | undefined>
+  }
+  fs: { resolve(path: string): Promise<FsTarget>; processPath(target: FsTarget): string }
+  jobs: {
+    list(caller?: string): Job[]
+    events: { subscribe(filter: { owners: 'all' | 'scope' }, listener: (event: { job?: Job }) => void): Undo }
+  }
+  llm: {
+    stream(request: ModelRequest): AsyncIterable<StreamChunk>
+    listProviders(): { id: string }[]
+    listModels(provider: string): Promise<object[]>
+    resolveModelInfo(provider: string, model: string): Promise<object>
+  }
+  permissionPresets: { set(log: SessionLog, name: string): void }
+  sandbox: { confine(argv: string[], policy: SandboxPolicy): Promise<{ argv: string[] }> }
+  sessionPersistence: {
+    list(): Promise<{ header: SessionHeader; revision: unknown }[]>
+    open(id: string, access: 'read'): Promise<{
+      inheritedEventCount: number
+      read(offset?: number): Promise<{ events: LogEvent[] }>
+      close(): Promise<void>
+    }>
+  }
+  sessions: { get(id: string): SessionLog | undefined; flush(log: SessionLog): Promise<boolean> }
+  tools: {
+    register(tool: Tool): Undo
+    get(name: string, scope?: Agent): Tool | undefined
+    guard(refusalFor: (call: ToolCall) => string | undefined): Undo
+    restrict(filter: { deny: string[] }): Undo
+  }
+  workspaceRegistry: {
+    resolveByPath(path: string): Promise<{ path: string; sessionIds: string[]; attachSession(id: string): Promise<void> } | undefined>
+  }
+}
+
+/** Reached with `get`, and taken to be in every profile. */
+interface AssumedServices {
+  agentDefaultModel: { currentSelection(): ModelRoute }
+  approval: { request(request: ApprovalRequest): Promise<ApprovalOutcome> }
+  attachments: { saveImages(images: object[]): Promise<object[]> }
+  loader: { await(): Promise<void> }
+  sandboxPolicy: { resolve(request: { session?: SessionLog }): SandboxPolicy }
+  sessionProjections: { stateOf(log: SessionLog, key: 'timeContext'): unknown }
+  systemPrompt: {
+    assemble(context: object): Promise<object>
+    section(section: { name: string; order: number; text: string }): Undo
+  }
+  tokenMeter: { measure(log: SessionLog): { totalTokens: number } }
+  workingDirectory: { ensure(agent: Agent, signal?: AbortSignal): Promise<string> }
+}
+
+/** Reached with `get`, and may be missing. */
+interface OptionalServices {
+  agentPresets: { defaultId?: string; list(): Promise<{ id: string }[]>; mount(ctx: AgentContext, id?: string): Promise<object> }
+  goals: {
+    get(agent: Agent): { phase: 'active' | 'paused' | 'blocked' | 'complete'; activation: 'armed' | 'disarmed' } | undefined
+  }
+  sessionProjectionCache: {
+    cachedSnapshot(header: SessionHeader): { values: { title?: unknown } } | undefined
+    coldSnapshot(header: SessionHeader, inheritedEventCount: number, events: LogEvent[]): object
+  }
+  skills: { list(options: { cwd?: string; scope?: Agent }): Promise<object[]> }
+  subagents: { drainDescendants(parents: Agent[]): Promise<void> }
+}
+
+type Services = InjectedServices & AssumedServices & Partial<OptionalServices>
+type ServiceName = keyof Services
+
+// Events
+
+/** A listener that answers, or passes the question on. */
+type Middleware<Args extends unknown[], Answer> = (...args: [...Args, next: () => Promise<Answer>]) => Awaitable<Answer>
+
+interface Listeners {
+  'agent/assistant-stream': (payload: {
+    agent: Agent
+    frame: { type: 'chunk'; chunk: StreamChunk } | { type: 'start' | 'end'; chunk?: never }
+  }) => void
+  'agent/created': (payload: { agent: Agent }) => void
+  'agent/disposed': (payload: { agent: Agent }) => void
+  'agent/inbox/claimed': (payload: { agent: Agent; message: Message }) => void
+  'agent/pre-step': Middleware<[{ agent: Agent }], { kind: 'reject' } | { kind: 'enter'; messages: Message[] }>
+  'agent/status': (payload: { agent: Agent; status: Agent['status'] }) => void
+  'approval/request': Middleware<[ApprovalRequest], ApprovalOutcome>
+  'goal/changed': (payload: { agent: Agent }) => void
+  'llm/stream': (request: ModelRequest, next: () => AsyncIterable<StreamChunk>) => AsyncIterable<StreamChunk>
+  'session/created': (log: SessionLog) => void
+  'session/event': (log: SessionLog, event: LogEvent) => void
+  'tools/execute': Middleware<[ToolCall], ToolResult>
+  'tools/post-execute': Middleware<[ToolCall, ToolResult], PostToolDecision>
+  'tools/pre-execute': Middleware<[ToolCall], PreToolDecision>
+  'tools/result': (call: ToolCall, result: ToolResult) => void
+  'user-questions/request': Middleware<[{ agent?: Agent; questions: object[]; signal?: AbortSignal }], object>
+}
+
+interface Context extends InjectedServices {
+  get<Name extends ServiceName>(name: Name): Services[Name]
+  on<Name extends keyof Listeners>(name: Name, listener: Listeners[Name], options?: { prepend: boolean }): Undo
+  effect(setUp: () => Undo): unknown
+  plugin<Config>(plugin: { apply(ctx: Context, config: Config): void }, config: NoInfer<Config>): PromiseLike<unknown>
+}
+
+interface AgentContext extends Context, Pick<Services, 'systemPrompt'> {}
+
+// Packages
+
+declare module '@deepseek-ai/dsh-agent' {
+  function assembleContextFor(agent: Agent): object
+  function installModelSelection(ctx: AgentContext, selection: { current: ModelRoute }): Undo
+}
+declare module '@deepseek-ai/dsh-attachment' {
+  function admitEncodedImages(store: Services['attachments'], images: { data: string; mediaType: string }[]): Promise<object[]>
+}
+declare module '@deepseek-ai/dsh-home-paths' {
+  function expandHomePath(path: string): string
+  function resolveDshHome(): string
+}
+declare module '@deepseek-ai/dsh-llm' {
+  const APP_IDENTITY: { version: string }
+  function createUserMessage(message: Omit<Message, 'id'>): Message
+}
+declare module '@deepseek-ai/dsh-sandbox-policy' {
+  function setSandboxMode(log: SessionLog, mode: SandboxMode): void
+}
+declare module '@deepseek-ai/dsh-sdk-protocol' {
+  class JsonRpcLineTransport {
+    constructor(input: NodeJS.ReadableStream, output: NodeJS.WritableStream)
+    start(): void
+    close(): void
+    onRequest(handler: (method: string, params: object) => Promise<unknown>): void
+    request(method: string, params: object, signal?: AbortSignal): Promise<any>
+    notify(method: string, params: object): void
+  }
+}
+declare module '@deepseek-ai/dsh-time-context' {
+  function apply(ctx: Context, config: { timeZone?: string }): void
+}
+declare module '@deepseek-ai/dsh-tool-ask-user' {
+  function apply(ctx: Context, config: { mode?: 'legacy' | 'timed' }): void
+}
+declare module '@deepseek-ai/dsh-tool-present' {
+  function apply(ctx: Context, config: { maxFiles?: number }): void
+}
+declare module '@deepseek-ai/dsh-tools' {
+  function defineTool(tool: Tool): Tool
+}

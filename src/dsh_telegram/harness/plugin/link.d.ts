@@ -1,0 +1,47 @@
+// What passes between the plugin and the Python bridge.
+
+interface Peer {
+  request(method: string, params: object, signal?: AbortSignal): Promise<any>
+  notify(method: string, params: object): void
+}
+
+type LinkEvent =
+  | { type: 'turn/start' | 'attempt' | 'tool/result' }
+  | { type: 'prompt' | 'returned'; id: number }
+  | { type: 'delta'; text: string }
+  | { type: 'assistant/message'; text: string; callsTools: boolean }
+  | { type: 'tool/call'; name: string; input: Record<string, string> }
+  | { type: 'background'; subagents: number; jobs: number; goals: number }
+  | { type: 'goal/blocked'; seq: number; rounds: number; code: string; message: string }
+  // These also carry all the data of their log event.
+  | { type: 'llm/retry' | 'todo/write' | 'session/title' | 'turn/end'; seq: number }
+
+interface Guard {
+  hidden: string[]
+  /** Exceptions inside the hidden folders. */
+  shown: string[]
+  secretPattern: string
+}
+
+interface Policy {
+  permission: 'read-only' | 'workspace-write'
+  model: ModelRoute
+  /** Entries of the form provider/model, or null for any. */
+  allowedModels: string[] | null
+  /** Why each of these tools is refused. */
+  deniedTools: Record<string, string>
+  /** Not offered to the model at all. */
+  hiddenTools: string[]
+}
+
+interface OpenParams {
+  sessionId: string
+  exists: boolean
+  cursor: number
+  cwd: string
+  agentPreset: string | null
+  timeZone: string
+  instructions: string
+  tools: { name: string; description: string; parameters: object }[]
+  policy: Policy
+}

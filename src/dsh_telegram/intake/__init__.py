@@ -1,0 +1,1 @@
+"""From a stored update to its handler, and from a message to work."""

@@ -1,0 +1,31 @@
+"""Why a file could not be sent or taken in. `wording` has the sentences."""
+
+from enum import Enum, auto
+
+
+class Reason(Enum):
+    OUTSIDE_PROJECT = auto()
+    EMPTY = auto()
+    TOO_BIG = auto()
+    FORBIDDEN_IN_CHAT = auto()
+    KEEPS_FAILING = auto()
+    NOT_A_FOLDER = auto()
+    NO_TRANSCRIBER = auto()
+    NO_SPEECH = auto()
+    ENDPOINT_REFUSED = auto()
+    ENDPOINT_FAILED = auto()
+    WHISPER_FAILED = auto()
+    OTHER = auto()
+
+
+class FileProblem(Exception):
+    """`detail` is a name, or the words of whatever failed. `limit` is in bytes."""
+
+    def __init__(self, reason: Reason, detail: str = "", limit: int = 0) -> None:
+        super().__init__(f"{reason.name} {detail}".strip())
+        self.reason, self.detail, self.limit = reason, detail, limit
+
+    @classmethod
+    def of(cls, error: Exception) -> "FileProblem":
+        # A system error's whole text would name our own paths.
+        return cls(Reason.OTHER, getattr(error, "strerror", None) or str(error))

@@ -1,0 +1,75 @@
+"""Approvals and questions."""
+
+from dsh_telegram.render.text import Text, bold, code, fill, italic, join, paragraphs, pre
+from dsh_telegram.wording.language import _, brief, phrase, sentences
+from dsh_telegram.wording.sessions import chosen
+
+REQUEST_FILE = "request.md"
+
+allow_button = phrase("✅ Allow once")
+deny_button = phrase("🚫 Deny")
+done_button = phrase("Done")
+skip_button = phrase("Skip")
+allowed = phrase("✅ Allowed once.")
+denied = phrase("🚫 Denied.")
+unanswered = phrase("🚫 Expired unanswered, so it was denied.")
+ended_by_stop = phrase("🚫 Expired: the turn was stopped, so this was denied.")
+ended_by_restart = phrase("🚫 Expired: there was a restart, so this was denied.")
+see_file_above = phrase("… This is too long to show. Read all of it in the file above before you answer. …")
+
+
+def visible(text: str) -> str:
+    """Telegram drops or hides some characters, and what is approved must be what was shown."""
+    return "".join(c if c.isprintable() or c in "\n\t" else ascii(c)[1:-1] for c in text)
+
+
+def approval(tool: str, reason: str, access: str | None, fields: dict[str, str]) -> Text:
+    accesses = {
+        None: _("This one call."),
+        "workspace-write": _("Writing in the workspace."),
+        "danger-full-access": _(
+            "Everything that your account can do, with no sandbox. It could read the bot's token."
+        ),
+    }
+    shown = (join("\n", [bold(f"{visible(name)}:"), pre(visible(value))]) for name, value in fields.items())
+    return paragraphs(
+        bold(_("🔐 The agent asks for permission:")) + " " + code(tool),
+        *shown,
+        bold(_("Reason:")) + " " + (visible(reason) or _("None given.")),
+        bold(_("Access:")) + " " + accesses.get(access, str(access)),
+    )
+
+
+def approval_rejected(tool: str, subject: str, is_watched: bool) -> Text:
+    form = (
+        _("🚫 I refused the agent more access for {call}. Set approvals: ask to decide for yourself.")
+        if is_watched
+        else _("🚫 I refused the agent more access for {call}. Nobody watches a scheduled job.")
+    )
+    return fill(form, call=code(brief(f"{tool} {subject}", 200)))
+
+
+def question(
+    number: int, total: int, header: str, body: Text, options: list[tuple[str, str]], many: bool
+) -> Text:
+    title = _("❓ The agent asks ({number} of {total}):") if total > 1 else _("❓ The agent asks:")
+    listed = (
+        bold(f"{n}. {label}") + (f" – {about}" if about else "")
+        for n, (label, about) in enumerate(options, 1)
+    )
+    if not options:
+        hint = _("Type your answer.")
+    elif many:
+        hint = _("Pick any, then Done; or type an answer.")
+    else:
+        hint = _("Pick one, or type an answer.")
+    heading = sentences(title.format(number=number, total=total), brief(header))
+    return paragraphs(bold(heading), body, join("\n", listed), italic(hint))
+
+
+def option(number: int, label: str, is_chosen: bool) -> str:
+    return chosen(f"{number}. {brief(label, 40)}", is_chosen)
+
+
+def answered(answers: list[str]) -> str:
+    return f"➡️ {brief(', '.join(answers), 80)}" if answers else _("Skipped.")

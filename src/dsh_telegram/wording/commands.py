@@ -1,0 +1,60 @@
+"""Commands, and messages that cannot be used."""
+
+from dsh_telegram.render.text import Text, paragraphs
+from dsh_telegram.wording.language import _, brief, ngettext, phrase
+
+about_status = phrase("What the agent is doing")
+about_stop = phrase("Stop all work and drop waiting prompts")
+about_steer = phrase("Add to the running turn: /steer TEXT")
+about_new = phrase("Start a fresh session")
+about_model = phrase("Choose the model and reasoning effort")
+about_sessions = phrase("Go back to an earlier session")
+about_compact = phrase("Shrink the session's history")
+about_plan = phrase("Plan first: /plan [TEXT], /plan off")
+about_goal = phrase("Work towards a goal: /goal TEXT, /goal clear")
+about_get = phrase("Send me a workspace file: /get PATH")
+about_export = phrase("Send me this session as a file")
+about_jobs = phrase("Scheduled jobs")
+about_reset = phrase("Start afresh, with the default model")
+about_help = phrase("How to use this bot")
+about_skill = phrase("Skill")
+
+more_button = phrase("More…")
+paired = phrase("✅ Paired. Once the bridge is running, send me anything.")
+steer_usage = phrase("Write what to add after the command, like this: /steer use the staging database")
+get_usage = phrase("Write a path in the workspace after the command, like this: /get notes/todo.md")
+not_supported = phrase("I can't read this kind of message. Send text, a photo, a file or a voice note.")
+edit_too_late = phrase(
+    "✏️ That message has already been handled, so the edit changes nothing. Send it as a new message."
+)
+button_expired = phrase("This button has expired.")
+done = phrase("Done.")
+
+
+def help_text(menu: dict[str, str], unlisted: int) -> Text:
+    more = ngettext(
+        "{n} more skill does not fit here. It works when you type its name.",
+        "{n} more skills do not fit here. They work when you type their names.",
+        unlisted,
+    )
+    return paragraphs(
+        _("Send me a message, a photo, a file or a voice note, and your agent gets to work."),
+        "\n".join(f"/{name} – {about}" for name, about in menu.items()),
+        more if unlisted else None,
+    )
+
+
+def unknown(name: str, nearest: str) -> str:
+    return _(
+        "There is no command /{name}. Did you mean /{nearest}? To send it to the agent, put a word before it."
+    ).format(name=name, nearest=nearest)
+
+
+def interrupted(line: str) -> str:
+    return _(
+        "⚠️ {command} was interrupted, and may have been partly carried out. I won't repeat it unasked."
+    ).format(command=brief(line))
+
+
+def missing(line: str) -> str:
+    return _("This agent's preset has no {command}.").format(command=line.split()[0])

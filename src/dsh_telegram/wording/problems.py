@@ -1,0 +1,77 @@
+"""The cause and the cure of what goes wrong with DSH, with Telegram, or inside the bridge."""
+
+from dsh_telegram.harness import errors as dsh
+from dsh_telegram.telegram import errors as telegram
+from dsh_telegram.wording.language import _, phrase, quoted, sentences
+
+failed_inside = phrase("⚠️ That failed inside the bridge. Its log has the details.")
+disk_full = phrase("The disk that holds DSH's logs is full. Free some space on the computer, then try again.")
+no_sandbox = phrase("No sandbox was found, so shell commands are refused. Install bubblewrap.")
+
+
+def warning(text: str) -> str:
+    return f"⚠️ {text}"
+
+
+def cause(error: dsh.HarnessError | TimeoutError) -> str:
+    match error:
+        case dsh.LinkClosed():
+            return _("DSH is not running. /status says why.")
+        case dsh.DiskFull():
+            return disk_full()
+        case dsh.SessionInUse():
+            return _("Another program holds this session, perhaps DSH's web interface.")
+        case dsh.SessionMissing():
+            return _("The session's log was not found on the computer.")
+        case dsh.OtherProject():
+            return _("The session belongs to the workspace {was}, and the bridge now uses {now}.").format(
+                was=error.was, now=error.now
+            )
+        case dsh.ProjectGone():
+            return _(
+                "The workspace {folder} is gone. Put it back, or change the cwd setting and restart the bridge."
+            ).format(folder=error.project)
+        case dsh.BridgeFailed():
+            return _("Something failed inside the bridge. Its log has the details.")
+        case TimeoutError():
+            return _("DSH did not answer in time.")
+    return _("DSH said: {detail}.").format(detail=quoted(error))
+
+
+def outage(outage: dsh.Outage) -> str:
+    what = {
+        dsh.Ending.NOT_STARTED: _("DSH could not start."),
+        dsh.Ending.SLOW_TO_START: _("DSH did not finish starting."),
+        dsh.Ending.EXITED: _("DSH exited with status {status}.").format(status=outage.status),
+        dsh.Ending.HUNG: _("DSH stopped answering."),
+        dsh.Ending.STUCK_IN_TURN: _("DSH could not stop a turn."),
+    }[outage.ending]
+    said = _("Its last words: {detail}.").format(detail=quoted(outage.detail))
+    return sentences(what, said if outage.detail else None)
+
+
+def runtime_down(reason: dsh.Outage) -> str:
+    return warning(sentences(outage(reason), _("I keep trying to start it, and your messages are kept.")))
+
+
+def polling(error: Exception) -> str:
+    match error:
+        case telegram.BadToken():
+            return _(
+                "Telegram does not accept the bot token ({detail}). Get it again from @BotFather and run "
+                "`dsh-telegram setup`. If telegramApiUrl is set, check that too."
+            ).format(detail=error)
+        case telegram.WebhookSet():
+            return _(
+                "This bot has a webhook, which keeps its messages from the bridge. Stop the program that set "
+                "it and call the Bot API's deleteWebhook; `dsh-telegram setup` offers to."
+            )
+        case telegram.Conflict():
+            return _(
+                "Another program is polling with this bot token. Stop it, or give the bridge a bot of its own."
+            )
+    return _("Polling failed: {detail}").format(detail=error)
+
+
+def bridge_stopped(detail: str) -> str:
+    return sentences(_("🛑 The bridge has stopped."), detail)

@@ -1,0 +1,63 @@
+"""/status."""
+
+from dsh_telegram.harness.errors import HarnessError, Outage
+from dsh_telegram.harness.events import Background
+from dsh_telegram.harness.models import Model
+from dsh_telegram.render.text import Text, bold, join
+from dsh_telegram.wording import problems, sessions, turns
+from dsh_telegram.wording.language import _, duration, ngettext, phrase, quoted, sentences
+
+refresh_button = phrase("🔄 Refresh")
+model_button = phrase("🧠 Model")
+compact_button = phrase("🗜 Compact")
+
+ready = phrase("🟢 Ready")
+starting = phrase("🟡 Starting")
+preparing = phrase("⏳ Getting your message ready")
+working = phrase("⏳ Working")
+in_background = phrase("⏳ Working in the background")
+
+
+def runtime_down(outage: Outage) -> str:
+    return f"🔴 {problems.outage(outage)}"
+
+
+def blocked(reason: HarnessError) -> str:
+    return sentences(_("🔴 The session cannot be opened."), problems.cause(reason))
+
+
+def _context(used: int | None, window: int | None) -> str:
+    if used is None:
+        return _("not known")
+    if not window:
+        return ngettext("{n} token", "{n} tokens", used)
+    form = ngettext("{n} token of {window} ({share})", "{n} tokens of {window} ({share})", used)
+    return form.format(window=f"{window:,}", share=f"{used / window:.0%}")
+
+
+def _last_error(seconds_ago: float, logged: str) -> str:
+    return _("{error} ({time} ago)").format(error=quoted(logged), time=duration(seconds_ago))
+
+
+def report(
+    *,
+    state: str,
+    model: Model | None,
+    waiting: int,
+    background: Background,
+    context: tuple[int | None, int | None],
+    permission: str,
+    has_sandbox: bool,
+    poll_problem: Exception | None,
+    last_error: tuple[float, str] | None,
+) -> Text:
+    fields = {
+        _("Model:"): sessions.model_name(model) if model else _("not known"),
+        _("Queue:"): ngettext("{n} waiting", "{n} waiting", waiting),
+        _("Background:"): ", ".join(turns.background_work(background)),
+        _("Context:"): _context(*context),
+        _("Sandbox:"): permission if has_sandbox else f"{permission}. {problems.no_sandbox()}",
+        _("Polling:"): problems.polling(poll_problem) if poll_problem else _("healthy"),
+        _("Last error:"): _last_error(*last_error) if last_error else _("none"),
+    }
+    return join("\n", [bold(state), *(bold(name) + f" {value}" for name, value in fields.items() if value)])

@@ -1,0 +1,131 @@
+"""A turn, while it runs and when it ends."""
+
+from dsh_telegram.harness.events import Background, Failure, GoalBlocked, Retrying
+from dsh_telegram.render.text import Text, code, italic, paragraphs
+from dsh_telegram.wording import problems
+from dsh_telegram.wording.language import _, brief, duration, ngettext, phrase, quoted, sentences
+
+ANSWER_FILE = "answer.md"
+TODO_MARKS = {"completed": "☑", "in_progress": "▸", "pending": "☐"}
+
+stop_button = phrase("⏹ Stop")
+continue_button = phrase("▶️ Continue")
+continuing = phrase("Continuing.")
+other_session = phrase("That was in another session.")
+stopped_here = phrase("⏹ Stopped here.")
+empty_answer = phrase("The agent finished without saying anything.")
+refused = phrase("⚠️ DSH refused to run this turn.")
+interrupted = phrase(
+    "⚠️ This turn was cut off by a restart. Some of its work may be done; I won't run it again unasked."
+)
+output_limit = phrase("⚠️ The model reached its output limit before it finished.")
+waiting_for_user = phrase("💬 Waiting for your answer")
+answer_continues = phrase("… This is the start. The whole answer is in the file below.")
+nothing_runs = phrase("Nothing is running.")
+incomplete = phrase(
+    "⚠️ Part of this turn failed inside the bridge, and may be missing here. /export has all that was said."
+)
+
+
+def processing(seconds: float) -> str:
+    return _("⏳ Processing… {time}").format(time=duration(seconds))
+
+
+def tool_at_work(name: str, subject: str) -> Text:
+    return Text("🔧 ") + brief(name) + " " + code(brief(subject, 80))
+
+
+def _cause(failure: Failure) -> str:
+    return f"HTTP {failure.status}" if failure.status else failure.code
+
+
+def retrying(retry: Retrying) -> str:
+    form = (
+        _("🔁 The model failed ({cause}). Retry {attempt} of {of}")
+        if retry.of
+        else _("🔁 The model failed ({cause}). Retry {attempt}")
+    )
+    return form.format(cause=_cause(retry.failure), attempt=retry.attempt, of=retry.of)
+
+
+def cause_and_cure(failure: Failure) -> str:
+    known = {
+        "MISSING_CREDENTIAL": _(
+            "There is no API key for the model. Run dsh-telegram setup on the computer, or set the "
+            "provider's key, such as DEEPSEEK_API_KEY."
+        ),
+        "AUTH": _(
+            "The provider refused the API key ({cause}). Run dsh-telegram setup on the computer to store a "
+            "valid one."
+        ),
+        "QUOTA": _(
+            "The provider account is out of credit ({cause}). Top it up, then send your message again."
+        ),
+        "RATE_LIMIT": _(
+            "The provider is limiting requests ({cause}). Wait a little, then send your message again."
+        ),
+        "CONTEXT_WINDOW_EXCEEDED": _(
+            "The session no longer fits the model. Try /compact, or start a /new one."
+        ),
+        "TRANSPORT": _("The provider cannot be reached. Check the computer's connection, then try again."),
+        "TIMEOUT": _("The provider did not answer in time. Send your message again."),
+        "DISK_FULL": problems.disk_full(),
+        "UNKNOWN": _("DSH could not finish this turn. Send your message again."),
+    }
+    other = _("The model failed ({cause}). Send your message again, or try another /model.")
+    return known.get(failure.code, other).format(cause=_cause(failure))
+
+
+def failed(failure: Failure, retries: int, suspects_session: bool) -> Text:
+    gave_up = ngettext("I gave up after {n} retry.", "I gave up after {n} retries.", retries)
+    suspicion = _("If every message fails like this, the cause may lie in this session's history.")
+    text = sentences(
+        cause_and_cure(failure), gave_up if retries else None, suspicion if suspects_session else None
+    )
+    detail = None if failure.code == "MISSING_CREDENTIAL" else italic(quoted(failure.message))
+    return paragraphs(problems.warning(text), detail)
+
+
+def timed_out(minutes: float) -> str:
+    return _(
+        "⏱ I stopped this turn at its time limit of {minutes} min (the turnTimeoutMinutes setting)."
+    ).format(minutes=f"{minutes:g}")
+
+
+def goal_blocked(goal: GoalBlocked) -> str:
+    if goal.code != "round-limit":
+        return _("🎯 The goal is on hold: {reason}. See /goal.").format(reason=quoted(goal.message))
+    return ngettext(
+        "🎯 The goal used up its {n} round without being reached. Tell me how to go on, or see /goal.",
+        "🎯 The goal used up its {n} rounds without being reached. Tell me how to go on, or see /goal.",
+        goal.rounds,
+    )
+
+
+def background_work(background: Background) -> list[str]:
+    kinds = [
+        (background.subagents, ngettext("{n} subagent", "{n} subagents", background.subagents)),
+        (background.jobs, ngettext("{n} command", "{n} commands", background.jobs)),
+        (background.goals, ngettext("{n} goal", "{n} goals", background.goals)),
+    ]
+    return [words for number, words in kinds if number]
+
+
+def stopped(had_turn: bool, background: Background, dropped: int) -> str:
+    beside = ", ".join(background_work(background))
+    if had_turn:
+        form = _("⏹ Stopped the turn, and with it {work}.") if beside else _("⏹ Stopped the turn.")
+    else:
+        form = _("⏹ Stopped {work}.") if beside else _("⏹ Stopped.")
+    lines = [form.format(work=beside)]
+    if dropped:
+        lines.append(ngettext("Dropped {n} waiting message.", "Dropped {n} waiting messages.", dropped))
+    return sentences(*lines)
+
+
+def background_lost(number: int) -> str:
+    return ngettext(
+        "⚠️ The restart also ended work in progress: {n} task (a subagent, a command or a goal).",
+        "⚠️ The restart also ended work in progress: {n} tasks (subagents, commands or a goal).",
+        number,
+    )

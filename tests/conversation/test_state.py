@@ -1,0 +1,284 @@
+import math
+from dataclasses import replace
+
+import pytest
+from hypothesis import strategies as st
+from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule
+
+from dsh_telegram.conversation import state
+from dsh_telegram.conversation.state import (
+    Activity,
+    AskIfWanted,
+    Cause,
+    CheckImages,
+    Facts,
+    Fetch,
+    LookUp,
+    Phase,
+    Plain,
+    Send,
+    Skip,
+    Wait,
+    activity,
+    after,
+    next_step,
+)
+from dsh_telegram.conversation.work import DshCommand, Prompt, Skill, Switch
+from dsh_telegram.telegram.content import Attachment
+
+NOW = 1_000_000.0
+FILE = Attachment("document", "id", "a.txt", "text/plain")
+A, B = (Prompt(id=id, sender_id=1, sent_at=NOW, received_at=NOW) for id in (1, 2))
+STEER, NEW, PLAN = replace(B, kind="steer"), Switch(id=3, kind="new"), DshCommand(id=4, text="/plan")
+SKILL, OLD = Skill(id=5, name="deploy"), replace(A, sent_at=NOW - 7200)
+CLOSED, BLOCKED = {"phase": Phase.CLOSED}, {"phase": Phase.BLOCKED}
+DOWN = CLOSED | {"runtime_is_up": False}
+
+
+def facts(**changes):
+    return Facts(**{"phase": Phase.OPEN, "now": NOW} | changes)
+
+
+@pytest.mark.parametrize(
+    ("given", "step"),
+    [
+        (CLOSED, Wait()),
+        (CLOSED | {"is_wanted": True}, Plain.OPEN),
+        (CLOSED | {"was_cut_off": True, "waiting": [NEW]}, Plain.OPEN),
+        (CLOSED | {"waiting": [NEW, A]}, NEW),
+        (CLOSED | {"waiting": [A, NEW]}, Plain.OPEN),
+        (DOWN | {"waiting": [A]}, Wait()),
+        (DOWN | {"waiting": [A], "outage_seconds": 3}, Wait(5)),
+        (DOWN | {"waiting": [A], "outage_seconds": 9}, Plain.TELL_OUTAGE),
+        (DOWN | {"waiting": [A], "outage_seconds": 9, "outage_is_told": True}, Wait()),
+        (DOWN | {"is_wanted": True, "outage_seconds": 9}, Wait()),
+        (BLOCKED | {"waiting": [A]}, Wait()),
+        (BLOCKED | {"waiting": [A, NEW]}, NEW),
+        (BLOCKED | {"waiting": [replace(A, expires_at=NOW + 30)]}, Wait(30)),
+        (BLOCKED | {"waiting": [late := replace(A, expires_at=NOW - 1)]}, Skip([late])),
+        ({"quiet_seconds": 100}, Wait(800)),
+        ({"quiet_seconds": 900}, Plain.CLOSE),
+        ({"quiet_seconds": 900, "background": 1}, Wait()),
+        ({"waiting": [A, B]}, Send([A], False)),
+        ({"waiting": [A], "has_turn": True}, Send([A], False)),
+        ({"waiting": [A], "is_sorting": True}, Wait()),
+        ({"waiting": [A], "has_project": False}, Plain.BLOCK_ON_PROJECT),
+        ({"waiting": [B], "running": [A]}, Wait()),
+        ({"waiting": [NEW], "running": [A]}, Wait()),
+        ({"waiting": [NEW, A]}, Plain.CLOSE),
+        ({"waiting": [PLAN], "running": [A]}, PLAN),
+        ({"waiting": [B, STEER], "running": [A]}, Send([STEER], True)),
+        ({"waiting": [A, STEER]}, Send([A], False)),
+        ({"waiting": [B, SKILL], "running": [A]}, LookUp([SKILL])),
+        ({"waiting": [OLD, B]}, AskIfWanted([OLD])),
+        ({"waiting": [wanted := replace(OLD, confirmed=True)]}, Send([wanted], False)),
+        ({"waiting": [behind := replace(OLD, received_at=OLD.sent_at)]}, Send([behind], False)),
+        ({"waiting": [file := replace(A, attachment=FILE)]}, Fetch([file])),
+        ({"waiting": [image := replace(A, image="x")]}, CheckImages([image])),
+        ({"waiting": [replace(A, album="x")]}, Wait(pytest.approx(1.3))),
+        ({"waiting": [part := replace(A, album="x"), B]}, Send([part], False)),
+        (
+            {"waiting": [forward := replace(B, forwarded=True, received_at=NOW - 2)], "running": [A]},
+            Send([forward], True),
+        ),
+    ],
+)
+def test_the_next_step(given, step):
+    assert next_step(facts(**given)) == step
+
+
+@pytest.mark.parametrize(
+    ("given", "doing", "is_shown", "is_timed"),
+    [
+        ({"is_asking": True, "running": [A]}, Activity.ASKING, True, False),
+        ({"running": [A], "waiting": [B], "background": 1}, Activity.RUNNING, True, True),
+        ({"has_turn": True}, Activity.RUNNING, True, True),
+        ({"has_turn": True, "phase": Phase.CLOSING}, Activity.IDLE, False, False),
+        (DOWN | {"running": [A], "outage_seconds": 1}, Activity.RUNNING, False, False),
+        ({"waiting": [A], "background": 1}, Activity.PREPARING, True, False),
+        (BLOCKED | {"waiting": [A]}, Activity.PREPARING, False, False),
+        ({"waiting": [replace(A, expires_at=NOW - 1)]}, Activity.IDLE, False, False),
+        ({"background": 1}, Activity.BACKGROUND, False, False),
+    ],
+)
+def test_the_activity_and_what_follows_from_it(given, doing, is_shown, is_timed):
+    now = facts(**given)
+    assert (activity(now), state.shows_progress(now), state.counts_time(now)) == (doing, is_shown, is_timed)
+
+
+def test_no_phase_is_a_trap_and_only_a_retry_leaves_blocked():
+    for start in Phase:
+        reached = {start}
+        for _ in Phase:
+            reached |= {after(phase, cause) for phase in reached for cause in Cause}
+        assert reached == set(Phase)
+    assert [cause for cause in Cause if after(Phase.BLOCKED, cause) is not Phase.BLOCKED] == [Cause.RETRY]
+
+
+works = st.one_of(
+    st.builds(
+        Prompt,
+        kind=st.sampled_from(["prompt", "prompt", "steer"]),
+        sender_id=st.sampled_from([1, 2]),
+        typed_units=st.sampled_from([5, 3000]),
+        album=st.sampled_from([None, None, "x"]),
+        forwarded=st.booleans(),
+        attachment=st.sampled_from([None, None, FILE]),
+    ),
+    st.builds(Skill, name=st.sampled_from(["known", "typo"])),
+    st.builds(DshCommand),
+    st.builds(Switch, kind=st.just("new")),
+)
+
+
+class World(RuleBasedStateMachine):
+    """Anything may happen between two steps. Each step is carried out as the runner would."""
+
+    def __init__(self):
+        super().__init__()
+        self.facts = facts(phase=Phase.CLOSED)
+        self.last_id, self.last_sent = 0, 0
+        self.ran, self.stopped, self.switches = set(), set(), set()
+
+    def change(self, cause=None, **changes):
+        phase = after(self.facts.phase, cause) if cause else self.facts.phase
+        self.facts = replace(self.facts, phase=phase, **changes)
+
+    def revise(self, batch, change):
+        changed = (change(work) if work in batch else work for work in self.facts.waiting)
+        self.change(waiting=[work for work in changed if work])
+
+    @rule(work=works, age=st.sampled_from([0, 0, 0, 7200]), expires=st.booleans())
+    def arrive(self, work, age, expires):
+        self.last_id, now = self.last_id + 1, self.facts.now
+        work = replace(work, id=self.last_id, received_at=now, sent_at=now - age)
+        if expires and isinstance(work, Prompt):
+            work = replace(work, expires_at=now + 120)
+        self.change(None if isinstance(work, Switch) else Cause.RETRY, waiting=[*self.facts.waiting, work])
+
+    @rule()
+    def stop(self):
+        dropped = [work for work in self.facts.waiting if not isinstance(work, Switch)]
+        self.stopped |= {work.id for work in dropped}
+        self.revise(dropped, lambda work: None)
+        self.change(Cause.CLOSE, running=[], is_asking=False)
+
+    @rule(seconds=st.sampled_from([0.5, 10, 1000]))
+    def time_passes(self, seconds):
+        down = self.facts.outage_seconds
+        self.change(
+            now=self.facts.now + seconds, quiet_seconds=seconds, outage_seconds=down and down + seconds
+        )
+
+    @rule(name=st.sampled_from(["is_sorting", "has_project", "is_wanted"]), value=st.booleans())
+    def surroundings_change(self, name, value):
+        self.change(**{name: value})
+
+    @rule()
+    def dsh_dies(self):
+        nothing = {"has_turn": False, "is_asking": False, "background": 0}
+        self.change(Cause.LOST, runtime_is_up=False, outage_seconds=0.1, outage_is_told=False, **nothing)
+
+    @rule()
+    def dsh_is_back(self):
+        self.change(runtime_is_up=True, outage_seconds=None)
+
+    @rule()
+    def something_fails(self):
+        self.change(Cause.FAILED, has_turn=False, is_asking=False, background=0, is_wanted=False)
+
+    @precondition(lambda self: self.facts.phase is Phase.OPEN)
+    @rule(asks=st.booleans(), background=st.integers(0, 2))
+    def the_agent_acts(self, asks, background):
+        self.change(has_turn=True, is_asking=asks, background=background)
+
+    @rule()
+    def dsh_finishes(self):
+        nothing = {"has_turn": False, "is_asking": False, "background": 0}
+        if self.facts.phase is Phase.OPENING:
+            self.change(Cause.REPLAYED, running=[], was_cut_off=True, is_wanted=False)
+        elif self.facts.phase is Phase.CLOSING:
+            self.change(Cause.DISPOSED, was_cut_off=False, **nothing)
+        elif self.facts.phase is Phase.OPEN:
+            self.change(running=[], **nothing)
+
+    @rule(times=st.integers(1, 4))
+    def the_runner_steps(self, times):
+        for _ in range(times):
+            self.step()
+
+    def step(self):
+        before, step = self.facts, next_step(self.facts)
+        batch = state.work_of(step)
+        assert all(work in before.waiting for work in batch)
+        match step:
+            case Wait():
+                assert step.seconds > 0
+                return step
+            case Plain.OPEN:
+                assert before.phase is Phase.CLOSED and before.runtime_is_up
+                self.change(Cause.NEEDED)
+            case Plain.CLOSE:
+                assert not before.running
+                self.change(Cause.CLOSE)
+            case Plain.TELL_OUTAGE:
+                self.change(outage_is_told=True)
+            case Plain.BLOCK_ON_PROJECT:
+                self.something_fails()
+            case Skip() | AskIfWanted():
+                self.revise(batch, lambda work: None)
+            case LookUp():
+                self.revise(batch, lambda work: work.as_prompt(work.name) if work.name == "known" else None)
+            case Fetch():
+                self.revise(batch, lambda work: replace(work, attachment=None, image="x", note="saved"))
+            case CheckImages():
+                self.revise(batch, lambda work: replace(work, image_checked=True))
+            case Switch():
+                assert before.phase is Phase.BLOCKED or (
+                    before.phase is Phase.CLOSED and not before.was_cut_off
+                )
+                self.revise(batch, lambda work: None)
+                self.change(Cause.RETRY, running=[], was_cut_off=False, is_wanted=True)
+            case Send() | DshCommand():
+                self.hand_over(step, batch)
+        assert self.facts != before, "a step that changes nothing would be repeated for ever"
+        return step
+
+    def hand_over(self, step, batch):
+        now, ids = self.facts, {work.id for work in batch}
+        assert now.phase is Phase.OPEN and not now.is_sorting
+        assert not ids & (self.ran | self.stopped)
+        assert not any(isinstance(work, Switch) and work.id < min(ids) for work in now.waiting[:1])
+        assert all(now.now - work.sent_at < 7200 or work.received_at == work.sent_at for work in batch)
+        if isinstance(step, Send):
+            assert step.joins_turn or not now.running
+            assert not any(work.attachment or (work.image and not work.image_checked) for work in batch)
+            assert all(work.expires_at is None or work.expires_at > now.now for work in batch)
+        if batch[0].kind != "steer":
+            assert min(ids) > self.last_sent, "only a steer may jump the queue"
+            self.last_sent = max(ids)
+        self.ran |= ids
+        self.revise(batch, lambda work: None)
+        if isinstance(step, Send):
+            self.change(running=[*now.running, *batch])
+
+    @invariant()
+    def an_idle_conversation_shows_no_progress(self):
+        if not (self.facts.waiting or self.facts.running or self.facts.has_turn):
+            assert not state.shows_progress(self.facts)
+            assert not state.counts_time(self.facts)
+
+    def teardown(self):
+        """However it got here: once the world is well again, all work ends and the session is closed."""
+        self.dsh_is_back()
+        self.change(Cause.RETRY, is_sorting=False, has_project=True)
+        for _ in range(20 + 10 * self.last_id):
+            self.dsh_finishes()
+            if isinstance(step := self.step(), Wait) and step.seconds < math.inf:
+                self.time_passes(step.seconds + 0.001)
+                self.change(quiet_seconds=state.IDLE_SECONDS)
+        assert (self.facts.waiting or [], self.facts.running or []) == ([], [])
+        assert (self.facts.phase, next_step(self.facts)) == (Phase.CLOSED, Wait())
+
+
+TestAnySequenceOfEvents = World.TestCase
