@@ -15,6 +15,7 @@ settings.load_profile("seeded")
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "needs(*programs): skipped without them, or failed when CI is set")
+    config.addinivalue_line("markers", "bug: the test plants one in the bridge, which must log it")
     config.addinivalue_line("markers", "refusals(*words): refusals that the test means Telegram to make")
 
 
@@ -44,7 +45,7 @@ def bridge(request, telegram, model):
         yield bridge
         log = bridge.log
     print(log)
-    assert "Traceback" not in log
+    assert ("Traceback" in log) == bool(request.node.get_closest_marker("bug"))
     visible = log + "".join(text for message in telegram.sent for _, text in message.history)
     assert TOKEN.partition(":")[2] not in visible
     assert KEY not in visible

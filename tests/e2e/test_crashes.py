@@ -4,7 +4,6 @@ import shutil
 import psutil
 import pytest
 
-from tests.kit.bridge import Bridge
 from tests.kit.model import bash, held, tool
 from tests.kit.server import wait_until
 
@@ -144,18 +143,3 @@ def test_when_the_disk_is_full_nothing_is_confirmed_that_is_not_stored(bridge, t
     telegram.expect("Free some disk space")
     bridge.start()
     telegram.expect("echo: does not fit")
-
-
-def test_a_bug_in_handling_one_message_or_answer_costs_neither_the_bridge_nor_the_answer(telegram, model):
-    broken = """
-from dsh_telegram.files import incoming
-from dsh_telegram.render import markdown
-incoming.safe_name = markdown.render = None
-"""
-    with Bridge(telegram, model) as bridge:
-        bridge.inject(code=broken)
-        bridge.start()
-        telegram.attach(b"x", "file.txt")
-        telegram.say("**next**")
-        telegram.expect("failed inside the bridge")
-        telegram.expect("echo: **next**")

@@ -1,13 +1,16 @@
 """What a released format holds opens whole. Each new format adds its own dump."""
 
 import contextlib
+import json
 import sqlite3
 
 import pytest
 
 from dsh_telegram.store.schema import MIGRATIONS
+from tests.kit.bot_api import BOT_ID
 from tests.kit.bridge import REPOSITORY
 from tests.kit.clock import Clock
+from tests.kit.telegram import USER
 
 
 @pytest.mark.parametrize("version", range(1, len(MIGRATIONS) + 1))
@@ -21,3 +24,23 @@ def test_a_stored_database_is_taken_up_where_it_was_left(bridge, telegram, model
     telegram.expect("⏰ Dentist")
     telegram.expect("echo: a waiting prompt")
     assert model.expect("a waiting prompt").body["model"] == "deepseek-v4-pro"
+    if version >= 2:
+        telegram.expect("Did you mean /status?")
+        assert bridge.query("SELECT count(*) FROM outbox WHERE state = 'aside'") == [(1,)]
+
+
+def test_what_jammed_a_format_1_outbox_is_delivered_in_order(bridge, telegram):
+    bodies = [
+        {"kind": "menu", "text": ["", []], "menu": {"help": "Help"}},
+        {"kind": "document", "text": ["", []], "file": "copy", "file_name": "alice\r.txt", "thread_id": 7},
+        {"kind": "message", "text": ["after the file", []], "thread_id": 7},
+    ]
+    with contextlib.closing(sqlite3.connect(bridge.database)) as connection, connection:
+        connection.executescript(f"{MIGRATIONS[0]}; PRAGMA user_version = 1")
+        sql = "INSERT INTO outbox (chat_id, created_at, body) VALUES (?, 1e10, ?)"
+        connection.executemany(sql, [(USER, json.dumps(body)) for body in bodies])
+    (bridge.data / f"files-{BOT_ID}").mkdir()
+    (bridge.data / f"files-{BOT_ID}/copy").write_text("content")
+    bridge.start()
+    telegram.expect("after the file")
+    assert [(m.file, m.thread) for m in telegram.sent] == [(("alice_.txt", b"content"), 7), (None, 7)]

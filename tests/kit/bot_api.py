@@ -8,6 +8,7 @@ import time
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from email.utils import formatdate
 from urllib.parse import unquote
 
 from aiohttp import web
@@ -75,6 +76,7 @@ class Fault:
     """`effect` is a Refusal, an HTTP status with a body that is not JSON, or one of:
 
     "reset" (dropped unread), "hang" (never answered), "swallow" (carried out, then dropped unanswered).
+    `stalled_methods` are not even read.
     """
 
     method: str
@@ -92,6 +94,9 @@ class BotApi(Server):
         self.files, self.download_seconds = {}, {}
         self.menus, self.reactions, self.acknowledged = {}, {}, {}
         self.closed_chats, self.moved_chats, self.deleted_topics = {}, {}, set()
+        self.stalled_methods, self.forbidden_methods = set(), set()
+        self.clock_offset = 0
+        self._connections, self._dead_connections = set(), set()
         self.webhook = ""
         self.takes_drafts = True
         self.local_folder = None  # set, it acts as a Bot API server in local mode
@@ -106,6 +111,11 @@ class BotApi(Server):
     async def handle(self, request):
         is_download = request.path.startswith("/file/")
         token, _, method = unquote(request.path).removeprefix("/file").removeprefix("/bot").partition("/")
+        self._connections.add(request.transport)
+        if method in self.stalled_methods:
+            self.calls.append(Call(method, {}, time.monotonic(), "stall"))
+            await asyncio.Event().wait()
+        await self._unless_dead(request)
         params = {"path": method} if is_download else await self._params(request)
         await self._travel()
         call = Call("download" if is_download else method, params, time.monotonic())
@@ -135,7 +145,19 @@ class BotApi(Server):
             return self._drop(request)
         call.status = status
         await self._travel()
-        return web.json_response(body, status=status)
+        await self._unless_dead(request)
+        return web.json_response(body, status=status, headers={"Date": formatdate(self.now(), usegmt=True)})
+
+    def now(self):
+        return int(time.time() + self.clock_offset)
+
+    def change_network(self):
+        """Every open connection goes silent, and neither side is told."""
+        self._dead_connections |= self._connections
+
+    async def _unless_dead(self, request):
+        if request.transport in self._dead_connections:
+            await asyncio.Event().wait()
 
     async def _travel(self):
         if self.round_trip_seconds:
@@ -177,6 +199,10 @@ class BotApi(Server):
                 )
             if chat in self.closed_chats:
                 raise Refusal(403, self.closed_chats[chat])
+            if (chat, call.method) in self.forbidden_methods:
+                raise bad(
+                    f"not enough rights to send {call.method.removeprefix('send').lower()}s to the chat"
+                )
             thread = call.params.get("message_thread_id")
             if (chat, thread) in self.deleted_topics or (chat < 0 and thread == 1):
                 raise bad("message thread not found")
@@ -221,7 +247,7 @@ class BotApi(Server):
         message.is_live = bool(params.get("disable_notification")) and list(buttons) == ["⏹ Stop"]
         self._by_id[chat, message.id] = message
         self.sent.append(message)
-        return {"message_id": message.id, "date": int(time.time()), "chat": {"id": chat}, "text": text}
+        return {"message_id": message.id, "date": self.now(), "chat": {"id": chat}, "text": text}
 
     def _text(self, params, **limits):
         if "parse_mode" in params:

@@ -3,6 +3,7 @@
 import asyncio
 import itertools
 import json
+import re
 import threading
 import time
 from dataclasses import dataclass, field
@@ -12,6 +13,7 @@ from aiohttp import web
 from tests.kit.server import Server, wait_until
 
 KEY = "sk-test-0123456789abcdef0123456789"
+_TOO_DEEP = re.compile(r"\[{100,}\]{100,}")
 _DSH_CONTEXT = (
     "Time sampled",
     "Current runtime context",
@@ -27,7 +29,7 @@ _DSH_CONTEXT = (
 @dataclass
 class Reply:
     text: str | list = ""  # a list is streamed piece by piece
-    tools: list = field(default_factory=list)
+    tools: list = field(default_factory=list)  # names, with arguments as values or as raw JSON
     pace: float = 0
     wait: float = 0
     gate: threading.Event | None = None  # after the text, wait for it
@@ -144,7 +146,9 @@ class Model(Server):
             is_speech = http.path.endswith("/audio/transcriptions") and self.transcript
             return web.json_response({"text": self.transcript}) if is_speech else web.Response(status=404)
         request = Request(
-            await http.json(), {k.lower(): v for k, v in http.headers.items()}, time.monotonic()
+            json.loads(_TOO_DEEP.sub("0", await http.text())),
+            {k.lower(): v for k, v in http.headers.items()},
+            time.monotonic(),
         )
         self.requests.append(request)
         is_openai = http.path.endswith("/chat/completions")
@@ -178,7 +182,8 @@ class Model(Server):
             await asyncio.sleep(0.01)
         if not reply.broken:
             calls = [
-                (f"call_{next(self._ids)}", name, json.dumps(arguments)) for name, arguments in reply.tools
+                (f"call_{next(self._ids)}", name, given if isinstance(given, str) else json.dumps(given))
+                for name, given in reply.tools
             ]
             request.finished_at = time.monotonic()
             await response.write(wire.end(bool(pieces), calls, reply.stop))

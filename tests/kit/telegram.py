@@ -2,7 +2,6 @@
 
 import contextlib
 import itertools
-import time
 
 from tests.kit.bot_api import BOT_ID, BOT_NAME, BotApi, Fault
 from tests.kit.server import wait_until
@@ -45,7 +44,7 @@ class Telegram(BotApi):
     def message(self, text=None, chat=USER, user=None, topic=None, **fields):
         message = {
             "message_id": next(self.message_ids[chat]),
-            "date": int(time.time()),
+            "date": self.now(),
             "chat": chat_of(chat),
             "from": person(user or (chat if chat > 0 else USER)),
         }
@@ -65,7 +64,7 @@ class Telegram(BotApi):
         return self.say(text, forward_origin=origin, **fields)
 
     def edit(self, message, text):
-        self.push({"edited_message": message | {"text": text, "edit_date": int(time.time())}})
+        self.push({"edited_message": message | {"text": text, "edit_date": self.now()}})
 
     def attach(self, content, name=None, kind="document", mime_type=None, seconds=0, **fields):
         file_id = f"file{len(self.files)}"
