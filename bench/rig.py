@@ -22,14 +22,17 @@ NO_BUDGET = """
 from dsh_telegram.telegram.budget import Budget
 Budget.wait = lambda *args, **kwargs: 0
 """
+# One pass of the event loop, however many callbacks it has, is how long new input must wait.
 STALL_MONITOR = """
-import asyncio.events, os, time
-def timed(handle, run=asyncio.events.Handle._run):
-    start = time.perf_counter()
-    run(handle)
-    if (ms := (time.perf_counter() - start) * 1000) > 5:
+import os, selectors, time
+def timed(selector, timeout=None, select=selectors.DefaultSelector.select, woke=[0]):
+    if woke[0] and (ms := (time.perf_counter() - woke[0]) * 1000) > 5:
         os.write(2, f"STALL {ms:.0f}\\n".encode())
-asyncio.events.Handle._run = timed
+    try:
+        return select(selector, timeout)
+    finally:
+        woke[0] = time.perf_counter()
+selectors.DefaultSelector.select = timed
 """
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from bench.rig import NO_BUDGET, STALL_MONITOR, Stalls, answer_seconds, megabytes, ms, report, rig
 from dsh_telegram.store import Store
 from tests.kit.clock import Clock
-from tests.kit.model import Reply
+from tests.kit.model import Reply, held, tool
 from tests.kit.server import wait_until
 from tests.kit.telegram import USER
 
@@ -59,6 +59,57 @@ def big_answers():
                 f"A {kilobytes} KB answer, streamed for 5 s",
                 f"sent {delay:.0f} ms after its last word; {stalls}",
             )
+
+
+ODD_ANSWERS = {
+    "a table of 249 columns and 990 short rows": "|a" * 249 + "\n" + "|-" * 249 + "\n" + "|a\n" * 990,
+    "12,000 list items": "- +\n" * 12_000,
+    "1 MB with no break": "x" * 10**6,
+}
+
+
+def odd_inputs():
+    with watched() as (bridge, telegram, model):
+        _warm(bridge)
+        for number, (name, text) in enumerate(ODD_ANSWERS.items()):
+            pieces = [text[at : at + len(text) // 100] for at in range(0, len(text), len(text) // 100)]
+            model.on(f"odd {number}", Reply(pieces, pace=0.03))
+            stalls = Stalls(bridge)
+            telegram.say(f"odd {number}")
+            time.sleep(4)
+            bridge.settle()
+            report(f"An answer of {name}", stalls)
+        telegram.say("/new")
+        model.on("big call", tool("write", file_path="big", content="x" * 2 * 10**6), "Written.")
+        stalls = Stalls(bridge)
+        answer_seconds(telegram, "big call", "Written.")
+        report("A tool call of 2 MB", stalls)
+
+
+def backlogs():
+    for count in (2000, 20_000):
+        with watched() as (bridge, telegram, model):
+            model.on("busy", held())
+            stalls = _warm(bridge, streaming="off")
+            telegram.say("busy")
+            time.sleep(1)
+            start = time.monotonic()
+            with telegram.at_once():
+                for number in range(count):
+                    telegram.say(f"number {number}")
+            refusal = telegram.expect("Not taken", seconds=120).at - start
+            report(f"{count:,} messages at once", f"one refusal after {refusal:.1f} s; {stalls}")
+    with watched() as (bridge, telegram, model):
+        _warm(bridge, streaming="off")
+        with telegram.at_once():
+            for number in range(200):
+                telegram.say(f"number {number}")
+        model.expect("number 199")
+        waits = [answer_seconds(telegram, "/status", "Queue: ") for _ in range(9)]
+        report(
+            "`/status` behind 200 undelivered answers",
+            f"{ms(waits):.0f} ms; worst {max(waits) * 1000:.0f} ms",
+        )
 
 
 def _turns(bridge, count, chats=(USER,), fresh=False):

@@ -107,11 +107,11 @@ class Harness:
         if model.effort and model.effort not in efforts:
             raise self._mistake("reasoningEffort", model.effort, efforts)
 
-    def _mistake(self, key: str, value: str, known: list[str]) -> ConfigError:
+    def _mistake(self, key: str, value: str, known: list[str]) -> ConfigError | HarnessError:
+        """It ends a start. Once the bridge has run, the profile has changed under it, and may change back."""
         cure = f"Use one of: {', '.join(known)}" if known else "It has none, so leave the key out"
-        return ConfigError(
-            f"{self._settings.source}: {key}: this DSH profile does not have {value!r}. {cure}."
-        )
+        message = f"{self._settings.source}: {key}: this DSH profile does not have {value!r}. {cure}."
+        return HarnessError(message) if self._rules else ConfigError(message)
 
     @property
     def rules(self) -> ModelRules:

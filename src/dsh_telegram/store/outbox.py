@@ -59,8 +59,13 @@ class Outbox:
 
     def heads(self, chat_id: int) -> list[Item]:
         """The first item of each of a chat's lanes."""
-        sql = "SELECT DISTINCT lane FROM outbox WHERE state = 'pending' AND chat_id = ?"
-        return [item for (lane,) in self._db.rows(sql, chat_id) for item in self.lane(chat_id, lane, 1)]
+        sql = f"SELECT {_COLUMNS} FROM outbox WHERE state = 'pending' AND chat_id = ? AND lane > ?"
+        sql += " ORDER BY lane, coalesce(stands_for, id), id DESC LIMIT 1"
+        heads: list[Item] = []
+        # From lane to lane by the index, so that a long one costs no more than a short one.
+        while rows := self._db.rows(sql, chat_id, heads[-1].lane if heads else ""):
+            heads.append(Item(*rows[0]))
+        return heads
 
     def lane(self, chat_id: int, lane: str, limit: int) -> list[Item]:
         sql = f"SELECT {_COLUMNS} FROM outbox WHERE {_IN_LANE} {_IN_ORDER} LIMIT ?"
