@@ -26,7 +26,8 @@ def lane_of(write: Outgoing, rank: Rank) -> str:
     if not write.adds_message or (write.card_id and rank < Rank.ANSWER and not write.series):
         return f"card {write.card_id}"
     if write.file:
-        return f"files {write.thread_id}"
+        # Behind a file from /get, which text does not wait for, a presented one would lose its place.
+        return f"files {write.thread_id} {rank}"
     if rank is Rank.ANSWER:
         return f"text {write.thread_id}"
     return f"reply {write.thread_id} {rank} {write.series}"
