@@ -89,7 +89,7 @@ class Bridge:
         )
         self._scheduler = Scheduler(book, store, access, conversations, settings.zone)
         jobs = JobCommands(book, self._scheduler) if settings.enable_schedules else None
-        status, models = Status(harness, health), ModelCommands(harness)
+        status, models = Status(harness, health, conversations.running_jobs), ModelCommands(harness)
         commands = table.commands(status, models, packer, settings.zone, jobs.list_jobs if jobs else None)
         actions = table.actions(status, models) | (jobs.actions if jobs else {})
         self._menu = Menu(commands, self._skills, self._scope_of, store.menus, wire, access)
@@ -132,9 +132,7 @@ class Bridge:
         on_listening()
         log.info("Listening as @%s. Allowed users: %d.", name, len(self._access.users))
         self._tasks.start(self._get_ready)
-        messages = Messages(
-            Reader(self._store, self._access, self._bot_id, name), self._menu.handlers, self._skills
-        )
+        messages = Messages(Reader(self._store, self._access, self._bot_id, name), self._menu.handlers)
         await self._router.run(self._poller.caught_up, messages)
 
     async def _get_ready(self) -> None:

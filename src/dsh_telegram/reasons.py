@@ -5,6 +5,7 @@ from enum import Enum, auto
 
 class Reason(Enum):
     OUTSIDE_PROJECT = auto()
+    FOLDER = auto()
     EMPTY = auto()
     TOO_BIG = auto()
     FORBIDDEN_IN_CHAT = auto()

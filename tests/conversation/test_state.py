@@ -74,6 +74,8 @@ def facts(**changes):
         ({"waiting": [wanted := replace(OLD, confirmed=True)]}, Send([wanted], False)),
         ({"waiting": [behind := replace(OLD, received_at=OLD.sent_at)]}, Send([behind], False)),
         ({"waiting": [file := replace(A, attachment=FILE)]}, Fetch([file])),
+        ({"waiting": [file], "is_fetching": True}, Wait()),
+        ({"waiting": [file, SKILL], "is_fetching": True}, LookUp([SKILL])),
         ({"waiting": [image := replace(A, image="x")]}, CheckImages([image])),
         ({"waiting": [replace(A, album="x")]}, Wait(pytest.approx(1.3))),
         ({"waiting": [part := replace(A, album="x"), B]}, Send([part], False)),

@@ -201,3 +201,69 @@ def test_after_a_change_of_network_the_first_time_out_drops_every_connection(bri
     telegram.expect("the answer")
     assert bridge.log.count("Sending failed") <= 1
     assert len(telegram.messages(containing="set it aside")) == 0
+
+
+def test_status_counts_and_stop_holds_back_files_that_are_still_to_be_sent(bridge, telegram, model):
+    presenting(bridge, *"abcdefgh")
+    bridge.start(streaming="off")
+    telegram.say("show")
+    wait_until(
+        lambda: len(files(telegram)) == 4 and bridge.query("SELECT 1 FROM outbox WHERE body LIKE '%Sent.%'")
+    )
+    with telegram.at_once():
+        telegram.say("/stop")
+        telegram.say("/status")
+    card = telegram.expect("that were still to be sent")
+    telegram.expect("Still to send: 1 message")
+    bridge.settle()
+    assert len(files(telegram)) < 8
+    telegram.press(card, "Retry")
+    wait_until(lambda: files(telegram) == list("abcdefgh"))
+
+
+@pytest.mark.refusals("not enough rights")
+def test_where_documents_are_forbidden_a_long_answer_comes_as_messages(bridge, telegram, model):
+    model.on("long", "\n".join(f"Line {number} of the answer." for number in range(1200)))
+    telegram.forbidden_methods.add((GROUP, "sendDocument"))
+    bridge.allow(USER, GROUP)
+    bridge.start(streaming="off")
+    telegram.say("@test_bot long", chat=GROUP)
+    telegram.expect("Line 1199 of")
+
+
+def test_every_mark_is_taken_off_again_however_short_the_budget(bridge, telegram, model):
+    model.on("busy", held())
+    bridge.start(streaming="off")
+    telegram.say("busy")
+    model.expect("busy")
+    with telegram.at_once():
+        for number in range(15):
+            telegram.say(f"number {number}")
+    wait_until(lambda: len(telegram.reactions) == 15)
+    telegram.say("/stop")
+    wait_until(lambda: not any(telegram.reactions.values()))
+
+
+def test_a_card_that_closed_while_it_was_set_aside_arrives_with_no_buttons(bridge, telegram, model):
+    model.on("ask", tool("ask_user_question", questions=[{"id": "q", "question": "Which?"}]))
+    telegram.fail("sendMessage", 500, times=1, when=lambda params: "Which?" in params["text"])
+    bridge.inject({"delivery.courier.TEXT_TRIES": 1})
+    bridge.start(streaming="off")
+    telegram.say("ask")
+    notice = telegram.expect("set it aside")
+    telegram.say("/stop")
+    telegram.expect("Stopped")
+    telegram.press(notice, "Retry")
+    assert telegram.expect("no longer open").buttons == {}
+
+
+def test_while_edits_are_paused_a_button_draws_a_new_card(bridge, telegram):
+    telegram.fail("editMessageText", flood(300))
+    bridge.inject({"telegram.budget._SHARED_PAUSE_SECONDS": 0})
+    bridge.start()
+    telegram.say("/status")
+    card = telegram.expect("Ready")
+    telegram.press(card, "Refresh")
+    bridge.expect_log("retry after 300")
+    telegram.press(card, "Model")
+    telegram.expect("Which model?")

@@ -66,12 +66,16 @@ def test_only_regular_files_inside_the_workspace_leave(bridge, telegram, model):
         "link",
         "up/outside.txt",
         "pipe",
-        ".",
         str(bridge.data / "credentials.json"),
     ):
         telegram.say(f"/get {name}")
         telegram.expect("only regular files inside the workspace")
-    for name, words in {"missing": "No such file", "empty": "it is empty", "huge": "limit of 50 MB"}.items():
+    for name, words in {
+        ".": "is a folder",
+        "missing": "No such file",
+        "empty": "it is empty",
+        "huge": "limit of 50 MB",
+    }.items():
         telegram.say(f"/get {name}")
         telegram.expect(words)
     telegram.say("show")

@@ -4,6 +4,7 @@ import shutil
 
 import pytest
 
+from tests.kit.clock import Clock
 from tests.kit.model import Reply, bash, held, tool
 from tests.kit.server import wait_until
 from tests.kit.telegram import USER
@@ -150,3 +151,62 @@ def test_a_command_that_never_ends_meets_the_time_limit(bridge, telegram, model)
     telegram.say("next")
     telegram.expect("Still here.")
     assert telegram.texts()[1].startswith("⚠️")
+
+
+def test_a_question_brings_the_words_that_it_refers_to(bridge, telegram, model):
+    question = [{"id": "q", "question": "Which of those?"}]
+    model.on("choose", tool("ask_user_question", "A deletes it. B keeps it.", questions=question))
+    bridge.start(streaming="off")
+    telegram.say("choose")
+    telegram.expect("A deletes it. B keeps it.\n\nWhich of those?")
+
+
+@pytest.mark.needs("bwrap")
+def test_the_time_limit_names_the_background_work_that_it_ends(bridge, telegram, model):
+    model.on("serve", bash("sleep 100", run_in_background=True), "Serving.")
+    model.on("slow", held())
+    bridge.start(turnTimeoutMinutes=0.08)
+    telegram.say("serve")
+    telegram.say("slow")
+    assert telegram.expect("time limit").text.endswith("That also ended 1 command.")
+
+
+@pytest.mark.needs("bwrap")
+def test_a_turn_that_was_cut_off_and_then_stopped_is_reported_once(bridge, telegram, model):
+    model.on("work", bash("touch started; sleep 100"))
+    bridge.start(streaming="off")
+    telegram.say("work")
+    wait_until((bridge.workspace / "started").exists)
+    bridge.kill()
+    telegram.say("/stop")
+    telegram.say("next")
+    bridge.start()
+    telegram.expect("echo: next")
+    assert telegram.texts() == ["⏹ Stopped the turn.", "echo: next"]
+
+
+def test_a_skill_that_was_deleted_is_not_sent_as_bare_text(bridge, telegram, model):
+    add_skills(bridge, "deploy")
+    bridge.start()
+    wait_until(lambda: "deploy" in telegram.menus.get(USER, []))
+    shutil.rmtree(bridge.workspace / ".dsh/skills/deploy")
+
+    def is_refused():
+        telegram.say("/deploy")
+        bridge.settle()
+        return telegram.messages(containing="There is no command /deploy")
+
+    wait_until(is_refused)  # DSH's own watcher takes a moment
+    wait_until(lambda: "deploy" not in telegram.menus[USER])
+
+
+def test_a_running_job_is_named_by_status_and_stop(bridge, telegram, model):
+    model.on("report", held())
+    clock = Clock(bridge, "2027-01-04T06:00:00+00:00")
+    bridge.start(enableSchedules=True, timeZone="UTC", jobs=[{"id": "Digest", "hour": 7, "prompt": "report"}])
+    clock.set("2027-01-04T07:00:01+00:00")
+    model.expect("report")
+    telegram.say("/status")
+    telegram.say("/stop")
+    telegram.expect("Jobs running: Digest")
+    telegram.expect("The job “Digest” is running by itself")

@@ -4,6 +4,7 @@ from dsh_telegram import wording
 from dsh_telegram.commands.request import Request
 from dsh_telegram.delivery.order import Rank
 from dsh_telegram.files.outgoing import Packer
+from dsh_telegram.harness.errors import ProjectGone
 from dsh_telegram.reasons import FileProblem
 
 
@@ -11,9 +12,11 @@ async def get(packer: Packer, request: Request) -> None:
     conversation = request.conversation
     if not (name := request.argument.strip("`\"'“”")):
         return request.reply(wording.commands.get_usage())
+    if not (project := conversation.scope().project).is_dir():
+        raise ProjectGone(project)
     try:
         thread_id = conversation.replies.address.thread_id
-        writes = await packer.pack(conversation.scope().project, name, thread_id, as_photo=False)
+        writes = await packer.pack(project, name, thread_id, as_photo=False)
     except FileProblem as problem:
         return request.reply(wording.files.not_sent(name, problem), series="not sent")
     with request.settling() as replies:

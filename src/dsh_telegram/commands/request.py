@@ -56,7 +56,7 @@ class Request:
     ) -> None:
         """Redraw the card that was pressed, or send a new one."""
         with self.settling() as replies:
-            if self.card:
+            if self.card and replies.can_edit:
                 replies.update_card(self.card, text, buttons, rank)
             elif buttons:
                 replies.card(text, buttons, rank=rank, series=series)

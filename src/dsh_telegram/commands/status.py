@@ -3,14 +3,16 @@
 import asyncio
 import contextlib
 import time
+from pathlib import Path
 
 from dsh_telegram import wording
 from dsh_telegram.commands.request import Request
+from dsh_telegram.commands.turns import RunningJobs
 from dsh_telegram.conversation.session import Session
 from dsh_telegram.conversation.state import Activity, Phase, activity
 from dsh_telegram.delivery.order import Rank
 from dsh_telegram.harness.client import Harness
-from dsh_telegram.harness.errors import HarnessError
+from dsh_telegram.harness.errors import HarnessError, ProjectGone
 from dsh_telegram.health import Health
 from dsh_telegram.view.replies import Button
 
@@ -25,17 +27,21 @@ _HEADLINES = {
 
 
 class Status:
-    def __init__(self, harness: Harness, health: Health) -> None:
-        self._harness, self._health = harness, health
+    def __init__(self, harness: Harness, health: Health, running_jobs: RunningJobs) -> None:
+        self._harness, self._health, self.running_jobs = harness, health, running_jobs
 
     async def show(self, request: Request) -> None:
         conversation, harness, words = request.conversation, self._harness, wording.status
-        session = conversation.session
+        session, project = conversation.session, conversation.scope().project
+        if isinstance(session.blocked_by, ProjectGone) and project.is_dir():
+            session.unblock()
         context = await self._context(session) if harness.ready.is_set() else (None, None)
         facts = conversation.facts()
         doing, last = activity(facts), self._health.problems[-1] if self._health.problems else None
         text = words.report(
-            state=self._headline(session, doing),
+            state=self._headline(session, doing, project),
+            unsent=conversation.replies.unsent(),
+            jobs=self.running_jobs(conversation.replies.address),
             model=session.model if facts.runtime_is_up else None,
             waiting=len(facts.waiting),
             background=conversation.follower.background,
@@ -43,7 +49,7 @@ class Status:
             permission=conversation.scope().permission,
             has_sandbox=bool(harness.sandbox) or not facts.runtime_is_up,
             poll_problem=self._health.poll_problem,
-            last_error=(time.time() - last.at, last.message) if last else None,
+            last_error=(time.time() - last.at, last.message) if last and not session.blocked_by else None,
         )
         is_idle = doing is Activity.IDLE
         action = (
@@ -54,14 +60,16 @@ class Status:
         top = [Button(words.refresh_button(), "status"), Button(words.model_button(), "model")]
         request.show(text, [top, [action, Button(wording.sessions.new_button(), "new")]], "status", Rank.NOW)
 
-    def _headline(self, session: Session, doing: Activity) -> str:
+    def _headline(self, session: Session, doing: Activity, project: Path) -> str:
         if self._harness.outage:
             return wording.status.runtime_down(self._harness.outage)
-        if session.blocked_by:
-            return wording.status.blocked(session.blocked_by)
-        if not self._harness.ready.is_set() or session.phase is Phase.OPENING:
+        if not project.is_dir():
+            return wording.status.blocked(ProjectGone(project))
+        if reason := session.blocked_by or session.held_up_by:
+            return wording.status.blocked(reason)
+        if not self._harness.ready.is_set():
             return wording.status.starting()
-        return _HEADLINES[doing]()
+        return wording.status.stopping() if session.phase is Phase.CLOSING else _HEADLINES[doing]()
 
     async def _context(self, session: Session) -> tuple[int | None, int | None]:
         """The tokens used, and the model's window, if DSH tells them soon enough."""

@@ -33,7 +33,7 @@ def commands(
     words = wording.commands
     return [
         Command("status", words.about_status, status.show),
-        Command("stop", words.about_stop, turns.stop),
+        Command("stop", words.about_stop, partial(turns.stop, status.running_jobs)),
         Command("steer", words.about_steer, turns.steer),
         Command("new", words.about_new, sessions.new),
         Command("model", words.about_model, models.offer),
@@ -52,7 +52,7 @@ def actions(status: Status, models: ModelCommands) -> dict[str, Handler]:
     """These names are stored with the buttons, so they must not change."""
     return {
         "status": status.show,
-        "stop": turns.stop,
+        "stop": partial(turns.stop, status.running_jobs),
         "new": sessions.new,
         "model": models.offer,
         "compact": sessions.compact,

@@ -1,20 +1,34 @@
 """Stopping, steering and continuing turns, and releasing held prompts."""
 
+from collections.abc import Callable
+
 from dsh_telegram import wording
 from dsh_telegram.commands.request import Request
 from dsh_telegram.conversation import briefing
 from dsh_telegram.conversation.work import DshCommand, Prompt
+from dsh_telegram.delivery.apologies import RESEND
 from dsh_telegram.delivery.order import Rank
 from dsh_telegram.harness.models import Model
+from dsh_telegram.store.conversations import Address
+from dsh_telegram.view.replies import Button
+
+RunningJobs = Callable[[Address], list[str]]
+
+_JOBS_NAMED = 5
 
 
-async def stop(request: Request) -> None:
+async def stop(running_jobs: RunningJobs, request: Request) -> None:
     with request.settling() as replies:
+        jobs = [wording.turns.job_goes_on(label) for label in running_jobs(replies.address)[:_JOBS_NAMED]]
         if stopped := request.conversation.stop():
-            text = wording.turns.stopped(stopped.had_turn, stopped.background, stopped.dropped)
+            replies.say(
+                wording.turns.stopped(stopped.had_turn, stopped.background, stopped.dropped), rank=Rank.NOW
+            )
+        elif files := replies.hold_back_files():
+            retry = Button(wording.delivery.retry_button(), RESEND)
+            replies.card(wording.delivery.files_held_back(files), [[retry]], rank=Rank.NOW)
         else:
-            text = wording.turns.nothing_runs()
-        replies.say(text, rank=Rank.NOW)
+            replies.say("\n".join(jobs) or wording.turns.nothing_runs(), rank=Rank.NOW)
 
 
 async def steer(request: Request) -> None:
@@ -47,7 +61,8 @@ async def answer(request: Request) -> None:
 def _release(request: Request, ids: list[int], run: bool) -> None:
     with request.settling():
         released = request.conversation.release(ids, run)
-        request.close_card(wording.queue.running() if run and released else wording.queue.discarded())
+        outcome = wording.queue.running() if run else wording.queue.discarded()
+        request.close_card(outcome if released else wording.queue.dropped_by_stop())
 
 
 async def run_held(request: Request) -> None:

@@ -8,6 +8,7 @@ from typing import Any
 from dsh_telegram import wording
 from dsh_telegram.conversation import briefing
 from dsh_telegram.conversation.asks import Asks
+from dsh_telegram.conversation.follower import Follower
 from dsh_telegram.conversation.scope import Scope
 from dsh_telegram.errors import Fatal
 from dsh_telegram.files.outgoing import Packer
@@ -40,11 +41,12 @@ class AgentRequests:
         self,
         replies: Replies,
         asks: Asks,
+        follower: Follower,
         packer: Packer,
         tools: Sequence[AgentTool],
         asks_for_approval: bool,
     ) -> None:
-        self._replies, self._asks, self._packer = replies, asks, packer
+        self._replies, self._asks, self._follower, self._packer = replies, asks, follower, packer
         self._tools, self._asks_for_approval = {tool.name: tool for tool in tools}, asks_for_approval
 
     def tools(self, scope: Scope) -> list[dict[str, Any]]:
@@ -67,7 +69,9 @@ class AgentRequests:
             case "ask" if not scope.is_watched:
                 raise Declined(briefing.NOBODY_THERE)
             case "ask":
-                return await self._asks.questions(params["questions"])
+                await self._follower.caught_up()
+                turn = self._follower.turn
+                return await self._asks.questions(params["questions"], turn.lead_up if turn else "")
             case "present":
                 return await self._present(params["files"], scope)
         return await self._tools[params["name"]].run(ToolCall(params["input"], self._replies, self._asks))
@@ -100,6 +104,6 @@ class AgentRequests:
                     await self._packer.pack(scope.project, name, thread_id, caption, as_photo=True)
                 )
             except FileProblem as problem:
-                refusals.append(wording.files.not_sent(name, problem))
+                refusals.append(wording.files.not_sent(name.removeprefix(f"{scope.project}/"), problem))
                 self._replies.say(refusals[-1], series="not sent")
         return briefing.not_presented(refusals, len(files)) if refusals else None

@@ -117,14 +117,21 @@ class Asks:
                 on_yes()
         return granted
 
-    async def questions(self, questions: Sequence[dict[str, Any]]) -> dict[str, Any]:
-        return {"answers": [await self._question(q, n, len(questions)) for n, q in enumerate(questions, 1)]}
+    async def questions(self, questions: Sequence[dict[str, Any]], lead_up: str) -> dict[str, Any]:
+        """A question often refers to what was said before it, which the chat may not have seen yet."""
+        answers = []
+        for number, question in enumerate(questions, 1):
+            before = lead_up if number == 1 else ""
+            detail = "\n\n".join(filter(None, [before, question.get("detail")]))
+            answers.append(await self._question(question, detail, number, len(questions)))
+        return {"answers": answers}
 
-    async def _question(self, question: dict[str, Any], number: int, total: int) -> dict[str, Any]:
+    async def _question(
+        self, question: dict[str, Any], detail: str, number: int, total: int
+    ) -> dict[str, Any]:
         options = [(option["label"], option.get("description", "")) for option in question.get("options", [])]
         many = bool(question.get("multiSelect") and options)
         picked: set[int] = set()
-        detail = question.get("detail", "")
         inline, apart = ("", detail) if len(detail) > _INLINE_CHARACTERS else (detail, "")
 
         def buttons() -> Buttons:

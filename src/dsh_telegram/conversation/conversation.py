@@ -1,5 +1,6 @@
 """One chat or topic, as commands and the scheduler see it: its facts, and what may be asked of it."""
 
+import asyncio
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -49,7 +50,9 @@ class Conversation:
     follower: Follower
     session: Session
     bell: Bell
+    # These are the runner's.
     told_outage_since: float | None = None
+    fetching: tuple[int, asyncio.Task[None]] | None = None  # with the id of its batch's first work
 
     def facts(self) -> Facts:
         around, session, now = self.surroundings, self.session, time.monotonic()
@@ -60,6 +63,7 @@ class Conversation:
             started_at=around.started_at,
             waiting=waiting,
             running=self.queue.of("running"),
+            is_fetching=bool(self.fetching),
             has_turn=self.follower.turn is not None,
             is_asking=self.asks.any_open,
             background=self.follower.background.total,
@@ -105,6 +109,7 @@ class Conversation:
     def _end_work(self) -> None:
         if self.queue.move(self.queue.of("running"), "done"):
             self.outcomes.record("aborted")
+        self.follower.stopped_unseen = self.session.phase in (Phase.CLOSED, Phase.OPENING)
         self.asks.expire(wording.asks.ended_by_stop())
         # Even if nothing seems to run: a subagent that has just finished is about to wake a turn.
         self.session.dispose()

@@ -36,9 +36,11 @@ class Follower:
         self._events: asyncio.Queue[tuple[str, events.Event]] = asyncio.Queue()
         self._cut_off: Turn | None = None
         self._missed_some = False
+        self._stored = 0
         self.turn: Turn | None = None
         self.background = events.Background()
-        self.has_timed_out = False
+        self.timed_out_with: events.Background | None = None
+        self.stopped_unseen = False  # by a /stop that came before the session was open again
 
     def add(self, session_id: str, event: events.Event) -> None:
         self._events.put_nowait((session_id, event))
@@ -47,10 +49,11 @@ class Follower:
         await self._events.join()
 
     def replayed(self) -> None:
-        self._cut_off = None
+        self._cut_off, self.stopped_unseen = None, False
 
     def forget_work(self) -> None:
-        self.turn, self.background, self.has_timed_out = None, events.Background(), False
+        self._stored = 0
+        self.turn, self.background, self.timed_out_with = None, events.Background(), None
         self._bell.ring()
 
     async def run(self) -> None:
@@ -74,7 +77,10 @@ class Follower:
             case events.Background():
                 self.background = event
                 self._bell.ring()
-                self._sessions.set_background(session_id, event.total)
+                # A turn's own command is background work too, but would be reported with its turn.
+                self._store_background(
+                    session_id, min(self._stored, event.total) if self.turn else event.total
+                )
             case events.PromptReturned():
                 self._queue.put_back(work for work in self._queue.of("running") if work.run_id == event.id)
             # Within a turn it is the agent that gives up, and says so in its own words.
@@ -92,17 +98,25 @@ class Follower:
 
     async def _end_turn(self, session_id: str, turn: Turn, end: events.TurnEnded) -> None:
         self._asks.expire(wording.asks.ended_by_stop())
-        if end.kind == "aborted" and self.has_timed_out:
-            end = replace(end, kind="timeout")
         if end.kind == "interrupted" and self._cut_off:
             turn.recall(self._cut_off)
-        await self._outcomes.deliver(session_id, turn, end)
+        if end.kind == "aborted" and self.timed_out_with:
+            end = replace(end, kind="timeout")
+        if end.kind == "interrupted" and self.stopped_unseen:
+            end = replace(end, kind="aborted")
+        await self._outcomes.deliver(session_id, turn, end, self.timed_out_with or self.background)
+        self._store_background(session_id, self.background.total)
         if self._missed_some:
             # The missed event may have been the one that said which prompt this turn took.
             self._outcomes.give_up(session_id, end.cursor)
         self._leave_turn()
         if turn.used_tools:
             self._on_tools_used(session_id)
+
+    def _store_background(self, session_id: str, total: int) -> None:
+        if total != self._stored:
+            self._sessions.set_background(session_id, total)
+            self._stored = total
 
     def _leave_turn(self) -> None:
         self.turn, self._missed_some = None, False

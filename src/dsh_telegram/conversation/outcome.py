@@ -10,7 +10,7 @@ from dsh_telegram.conversation.work import Prompt, Work
 from dsh_telegram.delivery.order import Rank
 from dsh_telegram.delivery.outgoing import UNASKED
 from dsh_telegram.harness.errors import ProjectGone
-from dsh_telegram.harness.events import Failure, GoalBlocked, TurnEnded
+from dsh_telegram.harness.events import Background, Failure, GoalBlocked, TurnEnded
 from dsh_telegram.health import Health
 from dsh_telegram.render.text import Text, italic, paragraphs
 from dsh_telegram.store import Store
@@ -56,7 +56,7 @@ class Outcomes:
             self._queue.move(batch, "done")
             self.record("missed")
 
-    async def deliver(self, session_id: str, turn: Turn, end: TurnEnded) -> None:
+    async def deliver(self, session_id: str, turn: Turn, end: TurnEnded, background: Background) -> None:
         """The answer, the cursor and the end of its prompts are stored in one step, or not at all."""
         replies, scope, source = self._replies, self._scope(), turn.answer_source()
         prompts = [
@@ -87,7 +87,7 @@ class Outcomes:
                     card_id=card.id if card else None,
                     series="" if turn.prompt_ids else UNASKED,
                 )
-            if ending := self._ending(turn, end, scope, said=bool(answer), asked=bool(prompts)):
+            if ending := self._ending(turn, end, scope, background, said=bool(answer), asked=bool(prompts)):
                 self._tell(
                     paragraphs(heading, ending), self._way_on(session_id, end, scope), prompt.message_id
                 )
@@ -121,7 +121,9 @@ class Outcomes:
             return Button(wording.sessions.new_button(), "new")
         return None
 
-    def _ending(self, turn: Turn, end: TurnEnded, scope: Scope, said: bool, asked: bool) -> Text | str | None:
+    def _ending(
+        self, turn: Turn, end: TurnEnded, scope: Scope, background: Background, said: bool, asked: bool
+    ) -> Text | str | None:
         if end.failure and not scope.project.is_dir():
             return wording.problems.warning(wording.problems.cause(ProjectGone(scope.project)))
         if end.failure:
@@ -132,7 +134,7 @@ class Outcomes:
             case "max-tokens":
                 return wording.turns.output_limit()
             case "timeout":
-                return wording.turns.timed_out(self._timeout_minutes)
+                return wording.turns.timed_out(self._timeout_minutes, background)
             # /stop ends the prompt and says so itself. This stop came from elsewhere, such as DSH's interface.
             case "aborted" if asked:
                 return italic(wording.turns.stopped_here())

@@ -59,6 +59,13 @@ class Conversations:
     def replies(self, address: Address) -> Replies:
         return Replies(self.store, self.sender, self.spool, address)
 
+    def running_jobs(self, address: Address) -> list[str]:
+        """The labels of the jobs that are at work, and will report to this chat."""
+        jobs = (each for at, each in self._built.items() if at.job_id and at.chat_id == address.chat_id)
+        return [
+            str(job.scope().job_label) for job in jobs if job.follower.turn and job.replies.address != address
+        ]
+
     def ring_all(self) -> None:
         for conversation in self._built.values():
             conversation.bell.ring()
@@ -84,7 +91,9 @@ class Conversations:
         queue, asks = Queue(store, replies, bell), Asks(store, replies, bell)
         outcomes = Outcomes(store, replies, queue, scope, self.on_outcome, self.health, minutes)
         follower = Follower(store.sessions, queue, asks, live, outcomes, bell, on_tools_used)
-        requests = AgentRequests(replies, asks, self.packer, self.tools, settings.approvals == "ask")
+        requests = AgentRequests(
+            replies, asks, follower, self.packer, self.tools, settings.approvals == "ask"
+        )
         session = Session(
             replies.conversation_id, settings, store, harness, scope, follower, requests, bell, tasks
         )

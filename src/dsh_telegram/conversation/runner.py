@@ -16,6 +16,7 @@ from dsh_telegram.conversation.state import Plain, Step
 from dsh_telegram.conversation.work import DshCommand, Prompt, Switch, Work
 from dsh_telegram.harness.errors import BridgeFailed, HarnessError, LinkClosed, ProjectGone
 from dsh_telegram.health import Health, backoff
+from dsh_telegram.store.cards import Card
 from dsh_telegram.store.conversations import SessionRecord
 from dsh_telegram.timing import Deadline, wait_for
 from dsh_telegram.view.replies import Button
@@ -43,7 +44,7 @@ class Runner:
             conversation.replies,
         )
         self._deadline = Deadline(limit_seconds, self._time_out)
-        self._fetching: tuple[Sequence[Prompt], asyncio.Task[None]] | None = None
+        self._blocked_card: Card | None = None
         tasks.keep(partial(self._keep_stepping, conversation.bell.listener()))
         self._watching = tasks.keep(partial(self._keep_watching, conversation.bell.listener()))
 
@@ -74,13 +75,13 @@ class Runner:
             changed.clear()
             facts, turn = conversation.facts(), conversation.follower.turn
             self._deadline.follow(turn or [work.id for work in facts.running[:1]], state.counts_time(facts))
-            if self._fetching and self._fetching[0][0].id not in (work.id for work in facts.waiting):
-                self._fetching[1].cancel()
+            if conversation.fetching and conversation.fetching[0] not in (work.id for work in facts.waiting):
+                conversation.fetching[1].cancel()
             is_visible = state.shows_progress(facts) and conversation.scope().is_watched
             conversation.live.follow(turn, is_visible, facts.is_asking)
 
     def _time_out(self) -> None:
-        self._conversation.follower.has_timed_out = True
+        self._conversation.follower.timed_out_with = self._conversation.follower.background
         self._session.dispose()
 
     async def _attempt(self, step: Step) -> None:
@@ -111,10 +112,11 @@ class Runner:
             case state.LookUp():
                 await self._handover.look_up(step.batch, conversation.scope().project)
             case state.Fetch():
-                await self._fetch(step.batch)
+                self._start_fetching(step.batch)
             case state.CheckImages():
                 await self._attachments.check_model_sees(step.batch, session.model)
             case state.Send():
+                self._drop_blocked_card()
                 await self._handover.prompt(step.batch, step.joins_turn)
             case DshCommand():
                 await self._handover.command(step)
@@ -128,7 +130,7 @@ class Runner:
     def _after_replay(self, record: SessionRecord) -> None:
         # DSH logs a prompt before the model sees it, so one that no turn has claimed has not run.
         self._queue.put_back(self._queue.of("running"))
-        if record.background:
+        if record.background and not self._conversation.follower.stopped_unseen:
             self._replies.say(wording.turns.background_lost(record.background))
 
     def _tell_outage(self) -> None:
@@ -137,11 +139,17 @@ class Runner:
         self._conversation.told_outage_since = harness.down_since
         self._replies.say(wording.problems.runtime_down(harness.outage))
 
-    async def _fetch(self, batch: Sequence[Prompt]) -> None:
-        task = self._tasks.start(partial(self._attachments.fetch, batch, self._conversation.scope().project))
-        self._fetching = batch, task
-        await asyncio.wait([task])
-        self._fetching = None
+    def _start_fetching(self, batch: Sequence[Prompt]) -> None:
+        """Beside the steps, since it may take minutes."""
+        conversation = self._conversation
+
+        def on_done(_: object) -> None:
+            conversation.fetching = None
+            conversation.bell.ring()
+
+        task = self._tasks.start(partial(self._attachments.fetch, batch, conversation.scope().project))
+        task.add_done_callback(on_done)
+        conversation.fetching = batch[0].id, task
 
     def _set_aside(self, step: Step | None, error: HarnessError | None) -> None:
         """End the step's work with a notice. A step that has none blocks the session. No error means a bug."""
@@ -161,4 +169,10 @@ class Runner:
         if work and not any(isinstance(each, Switch) for each in work):
             new = [] if isinstance(reason, ProjectGone) else [Button(wording.sessions.new_button(), "new")]
             buttons = [*new, Button(wording.sessions.try_again_button(), "retry")]
-            self._replies.card(wording.sessions.blocked(reason), [buttons], series="blocked")
+            self._drop_blocked_card()
+            self._blocked_card = self._replies.card(wording.sessions.blocked(reason), [buttons])
+
+    def _drop_blocked_card(self) -> None:
+        if self._blocked_card:
+            self._replies.withdraw_card(self._blocked_card)
+            self._blocked_card = None

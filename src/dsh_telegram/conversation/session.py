@@ -60,10 +60,11 @@ class Session:
         self.id = ""
         self.phase = Phase.CLOSED
         self.blocked_by: HarnessError | None = None
+        self.held_up_by: SessionInUse | None = None  # while it is opening
         self.is_wanted = False
 
     def _move(self, cause: Cause) -> None:
-        self.phase = after(self.phase, cause)
+        self.phase, self.held_up_by = after(self.phase, cause), None
         if self.phase is not Phase.BLOCKED:
             self.blocked_by = None
         if self.phase in (Phase.OPEN, Phase.BLOCKED):
@@ -124,10 +125,10 @@ class Session:
                 self._move(Cause.LOST)
             raise
         await self._follower.caught_up()
-        self._follower.replayed()
         with self._store.transaction():
             sessions.opened(record.id, opened["cursor"])
             on_replayed(record)
+        self._follower.replayed()
         if Path(opened["cwd"]) != project:
             raise OtherProject(Path(opened["cwd"]), project)
         self._move(Cause.REPLAYED)
@@ -147,7 +148,8 @@ class Session:
                         instructions=briefing.instructions(scope.is_watched),
                         tools=self._requests.tools(scope),
                     )
-            except SessionInUse:
+            except SessionInUse as error:
+                self.held_up_by = error
                 if time.monotonic() > give_up_at:
                     raise
                 await asyncio.sleep(0.1)

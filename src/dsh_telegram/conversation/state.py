@@ -64,6 +64,7 @@ class Facts:
     started_at: float = 0  # of this process
     waiting: Sequence[Work] = ()
     running: Sequence[Work] = ()
+    is_fetching: bool = False
     has_turn: bool = False
     is_asking: bool = False
     background: int = 0
@@ -226,7 +227,7 @@ def _prompt_step(head: Prompt, facts: Facts) -> Step:
         return Wait()
     batch = first_batch(head, facts.waiting[1:])
     if any(work.attachment for work in batch):
-        return Fetch(batch)
+        return Wait() if facts.is_fetching else Fetch(batch)
     if len(batch) == len(facts.waiting) and (seconds := seconds_to_hold(batch[-1], facts.now)):
         return Wait(seconds)
     if any(work.image and not work.image_checked for work in batch):

@@ -54,6 +54,8 @@ class Prompt(_Queued):
 
     def follows(self, earlier: "Work | None") -> bool:
         """Whether the user sent both in one go."""
+        if isinstance(earlier, Skill):
+            earlier = earlier.as_prompt(earlier.name)
         if not (isinstance(earlier, Prompt) and self.kind == earlier.kind == "prompt"):
             return False
         if not self.sender_id or self.sender_id != earlier.sender_id:

@@ -2,15 +2,18 @@
 
 import asyncio
 import logging
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
+from dsh_telegram import wording
 from dsh_telegram.delivery.apologies import Apologies
 from dsh_telegram.delivery.merging import merge
 from dsh_telegram.delivery.outgoing import UNASKED, Outgoing
 from dsh_telegram.delivery.spool import Spool
 from dsh_telegram.delivery.wire import Wire
 from dsh_telegram.health import MAX_BACKOFF_SECONDS, Health
+from dsh_telegram.render.split import split
+from dsh_telegram.render.text import as_text, italic, paragraphs
 from dsh_telegram.store import Store
 from dsh_telegram.store.outbox import Item
 from dsh_telegram.telegram import errors
@@ -24,6 +27,7 @@ TEXT_TRIES = 6
 TIDYING_TRIES = 10
 UNASKED_GAP_SECONDS = 5
 _MERGED_AT_ONCE = 100
+_MOST_BYTES_AS_MESSAGES = 150_000
 
 
 @dataclass(frozen=True, slots=True)
@@ -84,6 +88,9 @@ class Courier:
 
     async def _send(self, item: Item, write: Outgoing) -> None:
         if write.adds_message:
+            if write.keyboard and not self._store.cards.if_open(write.card_id or 0):
+                expired = paragraphs(write.text, italic(wording.delivery.card_expired()))
+                write = replace(write, text=expired, keyboard=None)
             self._finish(item, write, (await self._attempt_on_record(item, write))["message_id"])
             return
         if target_id := self._store.cards.last_message(write.card_id or 0):
@@ -133,6 +140,8 @@ class Courier:
                 self._outbox.set_aside(item, "parked", str(error))
             case errors.ChatClosed():
                 self._finish(item, write)
+            case errors.KindForbidden() if write.is_text and (parts := self._as_messages(write)):
+                self._replace(item, parts)
             case errors.Refused():
                 self._refused(item, write, error)
             case errors.ChatMoved():
@@ -152,9 +161,19 @@ class Courier:
             self.apologies.give_up(item, write, error)
             return
         log.debug("Telegram refused %s (%s); trying another form.", write.method, error)
+        self._replace(item, others)
+
+    def _replace(self, item: Item, others: list[Outgoing]) -> None:
         with self._store.transaction():
             self._outbox.remove(item)
             self._outbox.put_first(item, (other.dump() for other in others), item.maybe_sent)
+
+    def _as_messages(self, write: Outgoing) -> list[Outgoing] | None:
+        path = self._spool.path(write.file or "")
+        if path.stat().st_size > _MOST_BYTES_AS_MESSAGES:
+            return None
+        message = Outgoing("message", thread_id=write.thread_id, silent=True)
+        return message.in_parts(list(split(as_text(path.read_text("utf-8")))))
 
     async def _try_later(
         self, item: Item, write: Outgoing, error: errors.TelegramError, is_last_try: bool

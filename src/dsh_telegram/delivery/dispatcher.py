@@ -75,8 +75,7 @@ class Dispatcher:
                 await wait_for(self._changed, min(PATIENCE_SECONDS, choice.changes_at - now))
 
     def _budget_wait(self, item: Item, shared: bool = True) -> float:
-        is_urgent = item.rank < Rank.ANSWER
-        return self._budget.wait(self._chat_id, CALLS[item.kind][1], shared=shared, urgent=is_urgent)
+        return self._budget.wait(self._chat_id, CALLS[item.kind][1], shared=shared, ranks_above=item.rank)
 
     async def _await_shared_budget(self, item: Item) -> None:
         """Chats take it in the order in which they asked. A reply has a part of its own, and need not queue."""

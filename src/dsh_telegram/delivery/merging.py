@@ -30,6 +30,12 @@ def merge(writes: list[Outgoing], keep_text: Callable[[str], str]) -> list[Outgo
     latest = list(split(paragraphs(italic(wording.delivery.earlier_in_file()), counted[-1].shown)))
     name = keep_text(whole.unformatted().value)
     file = Outgoing(
-        "document", Text(), merged.thread_id, silent=True, file=name, file_name=wording.delivery.MERGED_FILE
+        "document",
+        Text(),
+        merged.thread_id,
+        silent=True,
+        file=name,
+        file_name=wording.delivery.MERGED_FILE,
+        is_text=True,
     )
     return [*merged.in_parts(latest), file]

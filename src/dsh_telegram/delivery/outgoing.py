@@ -37,6 +37,7 @@ class Outgoing:
     card_id: int | None = None
     file: str | None = None  # a name in the spool
     file_name: str = ""
+    is_text: bool = False  # the file is one that we wrote, and could go as messages
     series: str = ""  # writes of one series become one while they wait
     times: int = 1  # how many equal ones it stands for
     is_apology: bool = False  # if it is refused too, nothing more is tried

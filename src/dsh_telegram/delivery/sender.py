@@ -8,6 +8,7 @@ from dsh_telegram.delivery.courier import Courier
 from dsh_telegram.delivery.dispatcher import Dispatcher
 from dsh_telegram.delivery.order import Rank, lane_of
 from dsh_telegram.delivery.outgoing import Outgoing
+from dsh_telegram.delivery.reactions import Reactions
 from dsh_telegram.delivery.wire import Wire
 from dsh_telegram.store import Store
 from dsh_telegram.store.outbox import Place
@@ -21,7 +22,7 @@ class Sender:
         self._store, self._outbox, self._courier, self._tasks = store, store.outbox, courier, tasks
         self._dispatchers: dict[int, Dispatcher] = {}
         self._turnstile = asyncio.Lock()
-        self.wire = wire
+        self.wire, self.reactions = wire, Reactions(wire, tasks)
         self.move_chat = courier.move_chat
 
     def start(self) -> None:

@@ -41,13 +41,21 @@ class Wire:
         with self._spending(chat_id, "setMyCommands", Cost.FREE):
             await self._api.call("setMyCommands", {"commands": commands, "scope": scope})
 
-    def signal(self, chat_id: int, method: str, **params: object) -> None:
-        """Typing or a reaction: nobody waits for it, and it is dropped if the budget is short."""
+    def signal_wait(self, chat_id: int, method: str) -> float:
+        return max(self.budget.paused(chat_id, method), self.budget.spare_wait(chat_id, Cost.SIGNAL))
+
+    async def signal_now(self, chat_id: int, method: str, **params: object) -> None:
+        with self._spending(chat_id, method, Cost.SIGNAL):
+            await self._api.call(method, {"chat_id": self._access.current_id(chat_id), **params})
+
+    def typing(self, chat_id: int, thread_id: int) -> None:
+        """Nobody waits for it, and it is dropped if the budget is short."""
 
         async def call() -> None:
-            if not (self.budget.paused(chat_id, method) or self.budget.spare_wait(chat_id, Cost.SIGNAL)):
-                with contextlib.suppress(errors.TelegramError), self._spending(chat_id, method, Cost.SIGNAL):
-                    await self._api.call(method, {"chat_id": self._access.current_id(chat_id), **params})
+            thread = {"message_thread_id": thread_id} if thread_id else {}
+            if not self.signal_wait(chat_id, "sendChatAction"):
+                with contextlib.suppress(errors.TelegramError):
+                    await self.signal_now(chat_id, "sendChatAction", action="typing", **thread)
 
         self._tasks.start(call)
 

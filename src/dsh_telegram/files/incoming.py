@@ -18,7 +18,7 @@ FOLDER = "telegram-files"
 
 _IMAGE_TYPES = ("image/jpeg", "image/png", "image/webp", "image/gif")
 _SPEECH_KINDS = ("voice", "audio", "video_note")
-_DOWNLOAD_TRIES = 4
+_DOWNLOAD_TRIES = 3
 
 
 @dataclass(frozen=True, slots=True)

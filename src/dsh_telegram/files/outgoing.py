@@ -1,6 +1,8 @@
 """A project's file on its way to the chat."""
 
 import asyncio
+import errno
+import os
 from pathlib import Path
 
 from dsh_telegram import posix
@@ -27,7 +29,9 @@ class Packer:
         try:
             path = Path(name).expanduser()
             copy = await asyncio.to_thread(copy_out, project, path, self._spool, self._limit)
-        except (OSError, ValueError, RuntimeError) as error:
+        except (ValueError, RuntimeError):  # a null byte, or an unknown ~user
+            raise FileProblem.of(FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT))) from None
+        except OSError as error:
             raise FileProblem.of(error) from None
         # Telegram has further rules for a photo's shape. If it refuses one, the sender makes it a document.
         is_photo = (
@@ -50,7 +54,10 @@ class Packer:
 def copy_out(project: Path, path: Path, spool: Spool, limit: int) -> Path:
     source = posix.open_inside(project, path)
     if source is None:
-        raise FileProblem(Reason.OUTSIDE_PROJECT)
+        real = (project / path).resolve()
+        raise FileProblem(
+            Reason.FOLDER if real.is_relative_to(project) and real.is_dir() else Reason.OUTSIDE_PROJECT
+        )
     with source, spool.writing() as copy:
         size = source.seek(0, 2)
         if not 0 < size <= limit:

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from dsh_telegram import wording
 from dsh_telegram.commands.request import Handler, Request
-from dsh_telegram.conversation.skills import Skills, nearest
+from dsh_telegram.conversation.skills import nearest
 from dsh_telegram.conversation.work import Prompt, Skill
 from dsh_telegram.delivery.order import Rank
 from dsh_telegram.intake.reading import Reader
@@ -13,8 +13,8 @@ from dsh_telegram.telegram.updates import Command, Message
 
 
 class Messages:
-    def __init__(self, reader: Reader, commands: Mapping[str, Handler], skills: Skills) -> None:
-        self._reader, self._commands, self._skills = reader, commands, skills
+    def __init__(self, reader: Reader, commands: Mapping[str, Handler]) -> None:
+        self._reader, self._commands = reader, commands
 
     async def handle(self, request: Request, message: Message) -> None:
         command = message.command
@@ -53,8 +53,7 @@ class Messages:
             nearest_command=nearest(command.name, list(self._commands)),
             is_for_us=bool(command.bot) or self._reader.is_for_us(message),
         )
-        known = self._skills.find(request.conversation.scope().project, command.name)
-        request.enqueue(work.as_prompt(known.name) if known else work)
+        request.enqueue(work)
 
     def _edit(self, request: Request, message: Message) -> None:
         conversation, inbox = request.conversation, request.store.inbox

@@ -72,8 +72,8 @@ class Outbox:
         return [Item(*row) for row in self._db.rows(sql, chat_id, lane, limit)]
 
     def body(self, item: Item) -> dict[str, Any] | None:
-        """None if the item has been withdrawn."""
-        stored = self._db.value("SELECT body FROM outbox WHERE id = ?", item.id)
+        """None if the item has been withdrawn, or set aside."""
+        stored = self._db.value("SELECT body FROM outbox WHERE id = ? AND state = 'pending'", item.id)
         return json.loads(stored) if stored else None
 
     def pending_chats(self) -> list[int]:
@@ -98,6 +98,16 @@ class Outbox:
 
     def set_aside(self, item: Item, state: Literal["parked", "aside", "failed"], failure: str) -> None:
         self._db.run("UPDATE outbox SET state = ?, failure = ? WHERE id = ?", state, failure, item.id)
+
+    def waiting(self, chat_id: int, thread_id: int) -> int:
+        sql = """SELECT count(*) FROM outbox WHERE state = 'pending' AND chat_id = ? AND thread_id = ?
+                 AND rank > 0 AND kind NOT IN ('edit', 'delete')"""
+        return int(self._db.value(sql, chat_id, thread_id))
+
+    def set_files_aside(self, chat_id: int, thread_id: int) -> int:
+        sql = """UPDATE outbox SET state = 'aside' WHERE state = 'pending' AND chat_id = ? AND thread_id = ?
+                 AND kind IN ('photo', 'document') AND NOT maybe_sent"""
+        return self._db.run(sql, chat_id, thread_id).rowcount
 
     def unpark(self, chat_id: int) -> bool:
         if not self._db.value("SELECT 1 FROM outbox WHERE state = 'parked' AND chat_id = ?", chat_id):

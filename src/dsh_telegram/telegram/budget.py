@@ -85,8 +85,8 @@ class _Chat:
         }
         # What live updates leave untouched, so that an answer or a card never waits behind them.
         self.reserve = {messages: 8 if is_group else 1, everywhere: 15, edits: 1}
-        # What a backlog leaves untouched. A group's next slot could otherwise be a minute away.
-        self.kept_for_replies: dict[Limit, int] = {messages: 4 if is_group else 0, everywhere: 1}
+        # What a write leaves for each rank above its own. A group's next slot could otherwise be a minute away.
+        self.kept_for_each_rank: dict[Limit, int] = {messages: 2 if is_group else 0, everywhere: 1}
         # A quick start, then a steady pace that never runs into the longer windows.
         self.pace = {Cost.EDIT: Bucket(2, 8) if is_group else Bucket(7, 2.8), Cost.DRAFT: Bucket(20, 1.6)}
         self.banned_until = 0.0
@@ -106,10 +106,10 @@ class Budget:
             self._chats[chat_id] = _Chat(chat_id < 0, self._everywhere)
         return self._chats[chat_id]
 
-    def wait(self, chat_id: int, cost: Cost, *, shared: bool = True, urgent: bool = True) -> float:
+    def wait(self, chat_id: int, cost: Cost, *, shared: bool = True, ranks_above: int = 0) -> float:
         """Seconds until a call that must be made fits. Without `shared`, by this chat's limits alone."""
         chat, now = self._chat(chat_id), self._clock()
-        kept = {} if urgent else chat.kept_for_replies
+        kept = {limit: calls * ranks_above for limit, calls in chat.kept_for_each_rank.items()}
         limits = [limit for limit in chat.limits[cost] if shared or limit is not self._everywhere]
         return max(0, chat.banned_until - now, *(limit.wait(now, 1 + kept.get(limit, 0)) for limit in limits))
 

@@ -26,6 +26,7 @@ _SURELY_TOO_LONG = 2 * MAX_MESSAGES * MAX_UNITS
 # Even the densest Markdown of this length takes only some milliseconds.
 QUICK_TO_RENDER = 1000
 _GATHER_SECONDS = 1
+_EDIT_PATIENCE_SECONDS = 5
 
 
 class Button(NamedTuple):
@@ -62,7 +63,7 @@ class Replies:
 
     def document(self, name: str, content: str) -> Outgoing:
         file = self._spool.keep_text(content)
-        return Outgoing("document", thread_id=self.address.thread_id, file=file, file_name=name)
+        return Outgoing("document", thread_id=self.address.thread_id, file=file, file_name=name, is_text=True)
 
     async def long_text(
         self, source: str, render: Callable[[], Text], file_name: str, heading: Text | None = None
@@ -166,16 +167,34 @@ class Replies:
             self._cards.close(card.id)
             self.post([Outgoing("delete", thread_id=self.address.thread_id)], card_id=card.id)
 
+    def withdraw_card(self, card: Card) -> None:
+        """It no longer holds. One that the user has answered stays."""
+        with self._store.transaction():
+            if self._cards.if_open(card.id):
+                self._store.outbox.withdraw(self.address.chat_id, f"card {card.id}", "message", keep=0)
+                self.delete_card(card)
+
     def resend(self) -> bool:
         return self._sender.resend(self.address.chat_id, self.address.thread_id)
 
+    @property
+    def can_edit(self) -> bool:
+        return (
+            self._sender.wire.budget.paused(self.address.chat_id, "editMessageText") < _EDIT_PATIENCE_SECONDS
+        )
+
+    def unsent(self) -> int:
+        return self._store.outbox.waiting(self.address.chat_id, self.address.thread_id)
+
+    def hold_back_files(self) -> int:
+        """Those that have not begun wait for Retry."""
+        return self._store.outbox.set_files_aside(self.address.chat_id, self.address.thread_id)
+
     def react(self, message_id: int | None, emoji: str | None) -> None:
-        if message_id:
-            reaction = [{"type": "emoji", "emoji": emoji}] if emoji else []
-            self._sender.wire.signal(
-                self.address.chat_id, "setMessageReaction", message_id=message_id, reaction=reaction
-            )
+        if message_id and emoji:
+            self._sender.reactions.mark(self.address.chat_id, message_id, emoji)
+        elif message_id:
+            self._sender.reactions.unmark(self.address.chat_id, message_id)
 
     def typing(self) -> None:
-        thread = {"message_thread_id": self.address.thread_id} if self.address.thread_id else {}
-        self._sender.wire.signal(self.address.chat_id, "sendChatAction", action="typing", **thread)
+        self._sender.wire.typing(self.address.chat_id, self.address.thread_id)

@@ -26,6 +26,7 @@ class Turn:
     began_work: bool = False
     used_tools: bool = False
     retries: int = 0
+    lead_up: str = ""  # what the agent said just before the tools that it is calling now
     _said: list[events.Said] = field(default_factory=list)
     _words: list[str] = field(default_factory=list)
     _words_are_stale: bool = False
@@ -44,7 +45,7 @@ class Turn:
             case events.Words():
                 self._add_words(event.text)
             case events.Said():
-                self._words, self._retry = [], None
+                self._words, self._retry, self.lead_up = [], None, event.text
                 if event.text.strip():
                     self._said.append(event)
                     self._tail.add("\n\n")
@@ -111,7 +112,7 @@ class Turn:
             lines.append(wording.queue.and_more(len(todos) - _TODOS_SHOWN))
         if not (words and self._words) or self._retry:
             lines.append(clock_line)
-        if self._tools:
+        if self._tools and self._tools[-1].name != "ask_user_question":
             lines.append(wording.turns.tool_at_work(self._tools[-1].name, subject_of(self._tools[-1].input)))
         if self._retry:
             lines.append(wording.turns.retrying(self._retry))

@@ -13,8 +13,8 @@ skip_button = phrase("Skip")
 allowed = phrase("✅ Allowed once.")
 denied = phrase("🚫 Denied.")
 unanswered = phrase("🚫 Expired unanswered, so it was denied.")
-ended_by_stop = phrase("🚫 Expired: the turn was stopped, so this was denied.")
-ended_by_restart = phrase("🚫 Expired: there was a restart, so this was denied.")
+ended_by_stop = phrase("🚫 Expired: the turn was stopped before you answered.")
+ended_by_restart = phrase("🚫 Expired: there was a restart before you answered.")
 see_file_above = phrase("… This is too long to show. Read all of it in the file above before you answer. …")
 
 

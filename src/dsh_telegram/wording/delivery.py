@@ -7,9 +7,10 @@ MERGED_FILE = "updates.txt"
 possible_repeat = phrase("↻ Possible repeat")
 topic_gone = phrase("This is from a topic that no longer takes messages.")
 retry_button = phrase("🔄 Retry")
-retrying = phrase("Trying again.")
+retrying = phrase("Trying again with all that was set aside here.")
 nothing_to_retry = phrase("Nothing is left to send.")
-earlier_in_file = phrase("More came than a chat can show. This is the latest; the file below has it all.")
+card_expired = phrase("This was no longer open when it arrived.")
+earlier_in_file = phrase("More came than a chat can show. The file below has it all, and this is its end.")
 failed_inside = phrase(
     "⚠️ Sending a message failed inside the bridge. Its log has the details, and /export the session's text."
 )
@@ -31,3 +32,11 @@ def repeated(times: int, answers_messages: bool) -> str:
     if answers_messages:
         return ngettext("This goes for {n} message.", "This goes for {n} messages.", times)
     return ngettext("This came {n} time.", "This came {n} times.", times)
+
+
+def files_held_back(number: int) -> str:
+    return ngettext(
+        "⏹ I set aside {n} file that was still to be sent.",
+        "⏹ I set aside {n} files that were still to be sent.",
+        number,
+    )

@@ -51,6 +51,7 @@ def not_sent(name: str, problem: FileProblem) -> str:
         Reason.OUTSIDE_PROJECT: _(
             "⚠️ I can't send {name}: only regular files inside the workspace can be sent."
         ),
+        Reason.FOLDER: _("⚠️ I can't send {name}: it is a folder. Ask the agent for an archive of it."),
         Reason.EMPTY: _("⚠️ I can't send {name}: it is empty, and Telegram takes no empty files."),
         Reason.TOO_BIG: _("⚠️ I can't send {name}: it is over Telegram's limit of {limit}."),
         Reason.FORBIDDEN_IN_CHAT: _(

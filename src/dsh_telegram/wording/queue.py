@@ -10,6 +10,7 @@ run_button = phrase("▶️ Run")
 discard_button = phrase("🗑 Discard")
 running = phrase("Running.")
 discarded = phrase("Discarded.")
+dropped_by_stop = phrase("That was dropped by /stop. Send it again if you still want it.")
 token_withheld = phrase("🔑 That message holds this bot's token. I took it out before the model saw it.")
 keeps_failing = phrase(
     "⚠️ DSH failed every time it was given this message, so I gave up. The model has not seen it."

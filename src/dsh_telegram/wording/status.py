@@ -5,7 +5,7 @@ from dsh_telegram.harness.events import Background
 from dsh_telegram.harness.models import Model
 from dsh_telegram.render.text import Text, bold, join
 from dsh_telegram.wording import problems, sessions, turns
-from dsh_telegram.wording.language import _, duration, ngettext, phrase, quoted, sentences
+from dsh_telegram.wording.language import _, brief, duration, ngettext, phrase, quoted, sentences
 
 refresh_button = phrase("🔄 Refresh")
 model_button = phrase("🧠 Model")
@@ -13,6 +13,7 @@ compact_button = phrase("🗜 Compact")
 
 ready = phrase("🟢 Ready")
 starting = phrase("🟡 Starting")
+stopping = phrase("🟡 Stopping")
 preparing = phrase("⏳ Getting your message ready")
 working = phrase("⏳ Working")
 in_background = phrase("⏳ Working in the background")
@@ -44,6 +45,8 @@ def report(
     state: str,
     model: Model | None,
     waiting: int,
+    unsent: int,
+    jobs: list[str],
     background: Background,
     context: tuple[int | None, int | None],
     permission: str,
@@ -54,6 +57,8 @@ def report(
     fields = {
         _("Model:"): sessions.model_name(model) if model else _("not known"),
         _("Queue:"): ngettext("{n} waiting", "{n} waiting", waiting),
+        _("Still to send:"): ngettext("{n} message", "{n} messages", unsent) if unsent else "",
+        _("Jobs running:"): brief(", ".join(jobs), 200),
         _("Background:"): ", ".join(turns.background_work(background)),
         _("Context:"): _context(*context),
         _("Sandbox:"): permission if has_sandbox else f"{permission}. {problems.no_sandbox()}",

@@ -86,10 +86,14 @@ def failed(failure: Failure, retries: int, suspects_session: bool) -> Text:
     return paragraphs(problems.warning(text), detail)
 
 
-def timed_out(minutes: float) -> str:
-    return _(
-        "⏱ I stopped this turn at its time limit of {minutes} min (the turnTimeoutMinutes setting)."
-    ).format(minutes=f"{minutes:g}")
+def timed_out(minutes: float, background: Background) -> str:
+    limit = _("⏱ I stopped this turn at its time limit of {minutes} min (the turnTimeoutMinutes setting).")
+    beside = _("That also ended {work}.").format(work=", ".join(background_work(background)))
+    return sentences(limit.format(minutes=f"{minutes:g}"), beside if background.total else None)
+
+
+def job_goes_on(label: str) -> str:
+    return _("The job “{job}” is running by itself; /jobs can stop it.").format(job=label)
 
 
 def goal_blocked(goal: GoalBlocked) -> str:
