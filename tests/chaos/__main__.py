@@ -1,7 +1,10 @@
 import argparse
+import random
 import sys
+from collections import Counter
 
-from tests.chaos.checker import REPEAT_LABEL, tag_of
+from tests.chaos import spells
+from tests.chaos.evidence import REPEAT_LABEL, starts
 from tests.chaos.storm import storm
 
 parser = argparse.ArgumentParser("make chaos ARGS=")
@@ -9,28 +12,44 @@ parser.add_argument("--seed", type=int, default=1)
 parser.add_argument("--messages", type=int, default=1000)
 parser.add_argument("--kills", type=int, default=200)
 parser.add_argument("--chats", type=int, default=8)
+parser.add_argument(
+    "--spells", type=int, default=len(spells.ALL), choices=range(len(spells.ALL) + 1), metavar="N"
+)
 options = parser.parse_args()
+chosen = random.Random(options.seed).sample(spells.ALL, options.spells)
+
+
+def show_progress(run):
+    print(f"\r{run.people.messages} messages, {run.kills.total()} kills", end="", file=sys.stderr)
+
 
 with storm(options.seed, options.chats) as run:
-    broken = run.run(
-        options.messages,
-        options.kills,
-        lambda run: print(f"\r{len(run.asked)} messages, {run.kills.total()} kills", end="", file=sys.stderr),
-    )
-    sent = run.telegram.messages()
-    slots = {tag for request in run.model.requests if not (tag := tag_of(request.prompt)).isdigit()}
+    broken = run.run(options.messages, options.kills, chosen, show_progress)
+    sent, acts, points = run.telegram.messages(), run.people.acts, run.points
+    slots = [tag for tag in starts(run.model) if not tag.isdigit()]
+    presses = Counter(act.kind for act in acts if act.query_id)
+    expired = sum("expired" in text for text in run.telegram.acknowledged.values())
     print(
-        f"\nseed {options.seed}: {len(run.asked)} messages in {options.chats} chats, {len(slots)} scheduled runs"
+        f"\nseed {options.seed}: {run.people.messages} messages in {options.chats} chats, "
+        f"{len(slots)} scheduled runs"
     )
+    print(f"messages: {dict(Counter(act.kind for act in acts if act.message_id))}")
+    print(f"presses: {presses.total()} {dict(presses)}, {expired} of them stale")
     print(f"files: {len(run.telegram.files)} in, {sum(bool(message.file) for message in sent)} out")
+    print(f"tool calls with hostile arguments: {run.script.hostile_calls}")
     print(f"kills: {run.kills.total()} {dict(run.kills)}, {run.points_hit.total()} of them at a commit")
+    print(f"power cuts that lost a commit: {run.lossy_cuts} of {run.kills['power cut']}")
     print(
-        f"points around commits: {len(run.points_hit)} of {len(run.points)} hit; "
-        f"not hit: {sorted(run.points - set(run.points_hit))}"
+        f"points around commits: {len(run.points_hit)} of {len(points)} hit; "
+        f"not hit: {sorted(points - set(run.points_hit))}"
     )
     print(f"faults: {run.faults.total()} {dict(run.faults)}")
+    unfelt = sorted(set(chosen) - set(run.spells.felt))
+    print(f"lasting failures: {len(run.spells.felt)} of {len(chosen)} met a write {unfelt or ''}")
     print(f"turns reported as cut off: {sum('cut off' in message.text for message in sent)}")
     print(f"labelled as possible repeats: {sum(message.text.startswith(REPEAT_LABEL) for message in sent)}")
     for kind, cases in broken.items():
         print(f"{kind}: {len(cases)} {cases[:10] or ''}")
-    sys.exit(any(broken.values()))
+    for traceback in run.tracebacks[:3]:
+        print(traceback)
+    sys.exit(any(broken.values()) or bool(run.tracebacks))

@@ -1,64 +1,85 @@
-"""Counts broken promises. It reads what the emulator and the model server saw, and nothing of the bridge's.
-
-A prompt carries a tag such as `P(7)`. Each piece of its answer carries a mark such as `A(7)#2`.
-"""
+"""Counts broken promises. It reads what the emulator and the model server saw, and nothing of the bridge's."""
 
 import re
 from collections import Counter, defaultdict
 
-REPEAT_LABEL = "↻ Possible repeat"
-MARK = re.compile(r"A\(([^)]+)\)#(\d+)")
-_TAG = re.compile(r"P\((\d+)\)|scheduled job '\w+', for (\S+)]")
+from tests.chaos import stops
+from tests.chaos.evidence import (
+    MARK,
+    REPEAT_LABEL,
+    answer_to,
+    first_text,
+    is_first_step,
+    marks,
+    marks_in,
+    place_of,
+    starts,
+    tag_of,
+    times,
+    was_heard,
+)
 
 
-def tag_of(prompt):
-    """A message's number, or a scheduled run's slot."""
-    found = _TAG.search(prompt)
-    return found and (found[1] or found[2])
-
-
-def is_first_step(request):
-    content = request.body["messages"][-1]["content"]
-    return any(block["type"] == "text" and tag_of(block["text"]) for block in content)
-
-
-def _marks(message):
-    return MARK.findall(message.text + (message.file[1].decode() if message.file else ""))
-
-
-def check(asked, telegram, model):
-    """`asked` maps each prompt's tag to its message. Returns the offending cases of each kind."""
-    messages = telegram.messages()
-    delivered = {mark for message in messages for mark in _marks(message)}
-    answered = {tag for tag, _ in delivered}
-    explained = {(m.chat, m.reply_to) for m in messages if "⚠️" in m.text}
-    unexplained = [
-        tag
-        for tag, message in asked.items()
-        if (message["chat"]["id"], message["message_id"]) not in explained
-    ]
+def check(acts, telegram, model, exits=()):
+    """Returns the offending cases of each kind."""
+    messages, started = telegram.messages(), starts(model)
+    delivered = {mark for message in messages for mark in marks(message)}
+    conversations = defaultdict(list)
+    for act in acts:
+        conversations[act.place].append(act)
     return {
-        "lost messages": [tag for tag in unexplained if tag not in answered],
+        "lost messages": [tag for own in conversations.values() for tag in _lost(own, telegram, started)],
         "lost answers": sorted(_remembered(model) - delivered),
-        "prompts run twice": _run_twice(model),
+        "prompts run twice": _run_twice(model)
+        + [
+            f"{tag} after /stop"
+            for own in conversations.values()
+            for tag in stops.run_after_stop(own, telegram, started)
+        ],
         "unlabelled repeats": _unlabelled_repeats(messages),
-        "answers out of order": _out_of_order(messages),
+        "answers out of order": _out_of_order(acts, telegram),
+        "exits of the bridge": list(exits),
+        "chats left stuck": _failed_probes(acts, telegram) + _still_live(telegram),
     }
+
+
+def _lost(acts, telegram, started):
+    left = [act for act in acts if act.message_id and not answer_to(act, telegram)]
+    for notice in telegram.messages(acts[0].place[0], "⚠️"):
+        if target := next(
+            (act for act in acts if act.message_id and act.message_id == notice.reply_to), None
+        ):
+            covered = _covered(notice, target, [act for act in left if act.at < notice.at], acts, started)
+            left = [act for act in left if act not in covered]
+    work = [act for act in left if act.kind in ("prompt", "skill", "steer", "unknown", "compact")]
+    commands = [act for act in left if act not in work]
+    return [act.tag for act in commands + stops.not_ended(work, acts, telegram, started)]
+
+
+def _covered(notice, target, unanswered, acts, started):
+    """A notice is in reply to one message. A merged one goes for more, and a turn's for its steers too."""
+    later = [act for act in unanswered if int(act.tag) > int(target.tag)]
+    count = sum(times(part) for part in first_text(notice).split("⚠️")[1:])
+    turn_over_at = stops.overtaken_at(target, acts, started) if "This turn" in notice.text else 0
+    return [
+        target,
+        *later[: count - 1],
+        *(act for act in later if act.kind == "steer" and act.at < turn_over_at),
+    ]
 
 
 def _remembered(model):
     """What DSH later showed the model as said or presented. The chat must have had all of it."""
     texts = {text for request in model.requests for text in request.answers}
-    texts |= {
-        result for request in model.requests for result in request.results if result.startswith("Presented")
-    }
-    return {mark for text in texts for mark in MARK.findall(text)}
+    results = {result for request in model.requests for result in request.results}
+    presented = {found[1] for result in results if (found := re.match(r"Presented.*?F\(([^)]+)\)", result))}
+    return {mark for text in texts for mark in MARK.findall(text)} | {(tag, "1") for tag in presented}
 
 
 def _run_twice(model):
-    starts = Counter(tag_of(request.prompt) for request in model.requests if is_first_step(request))
-    twice = {tag for tag, count in starts.items() if count > 1}
-    for request in {request.session: request for request in model.requests}.values():
+    firsts = Counter(tag_of(request.prompt) for request in model.requests if is_first_step(request))
+    twice = {tag for tag, count in firsts.items() if count > 1}
+    for request in model.requests:
         twice |= {tag for tag, count in Counter(map(tag_of, request.prompts)).items() if tag and count > 1}
     return sorted(twice)
 
@@ -66,23 +87,64 @@ def _run_twice(model):
 def _unlabelled_repeats(messages):
     seen, repeats = set(), []
     for message in messages:
-        notice = [(message.chat, message.reply_to, message.text.removeprefix(REPEAT_LABEL).strip())]
-        keys = _marks(message) or notice * bool(message.reply_to)
-        if not message.text.startswith(REPEAT_LABEL):
+        notice = [(message.chat, message.reply_to, first_text(message))]
+        keys = marks(message) or notice * bool(message.reply_to)
+        if not message.history[0][1].startswith(REPEAT_LABEL):
             repeats += [key for key in keys if key in seen]
         seen.update(keys)
     return repeats
 
 
-def _out_of_order(messages):
+def _out_of_order(acts, telegram):
+    steers = {act.tag for act in acts if act.kind == "steer"}
     seen, latest, wrong = set(), defaultdict(tuple), []
-    for message in messages:
-        for tag, piece in _marks(message):
-            if (tag, piece) not in seen:
+    for message in telegram.messages():
+        for tag, piece in marks(message):
+            if (tag, piece) not in seen and not tag.startswith("get"):
                 seen.add((tag, piece))
-                # A job's runs are in order among themselves, beside the chat's own turns.
-                lane, position = (message.chat, message.thread, tag.isdigit()), (tag.zfill(30), int(piece))
-                if position < latest[lane]:
+                # A job's runs are in order among themselves, and so are steers, which jump the queue.
+                lane, position = (
+                    (place_of(message), tag.isdigit(), tag in steers),
+                    (tag.zfill(30), int(piece)),
+                )
+                if position < latest[lane] and not _was_retried(message, acts, telegram):
                     wrong.append((tag, piece))
                 latest[lane] = max(latest[lane], position)
     return wrong
+
+
+def _was_retried(message, acts, telegram):
+    """It failed, then a notice said that it was set aside, then Retry was pressed, and only then it came."""
+    place, mark = place_of(message), marks(message)[0]
+    tried_at = min(
+        call.at
+        for call in telegram.calls
+        if call.method in (("sendDocument", "sendPhoto") if message.file else ("sendMessage",))
+        and (call.params is message.params or mark in _marks_sent(call.params))
+    )
+    words = "the upload keeps failing" if message.file else "I have set it aside"
+    notices = [m.at for m in telegram.messages(place[0], words) if place_of(m) == place]
+    presses = [act.at for act in acts if act.kind == "retry" and act.place == place]
+    return any(tried_at < told < pressed < message.at for told in notices for pressed in presses)
+
+
+def _marks_sent(params):
+    return marks_in(params.get("text", ""), params.get("document") or params.get("photo"))
+
+
+def _failed_probes(acts, telegram):
+    return [
+        f"{act.place}: {act.kind} {act.tag}"
+        for act in acts
+        if act.due and not ((answer := answer_to(act, telegram)) and act.must_say in first_text(answer))
+    ]
+
+
+def _still_live(telegram):
+    """A live message whose id never reached the bridge cannot be removed. Any other must be."""
+    named = {(call.params.get("chat_id"), call.params.get("message_id")) for call in telegram.calls}
+    return [
+        f"{place_of(m)}: live message {m.id}"
+        for m in telegram.sent
+        if m.is_live and not m.deleted and ((m.chat, m.id) in named or was_heard(m, telegram))
+    ]

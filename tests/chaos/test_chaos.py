@@ -1,23 +1,43 @@
+import random
+
 import pytest
 
 from tests.chaos.checker import check
-from tests.chaos.storm import storm
-from tests.kit.model import Reply
+from tests.chaos.people import People
+from tests.chaos.script import Script
+from tests.chaos.storm import POWER_CUT, storm
+from tests.kit.model import held
 from tests.kit.server import wait_until
+from tests.kit.telegram import USER
+
+CHAT = USER, None
+
+
+def point_in(log, start):
+    return next(word for word in log.split() if word.startswith(start))
 
 
 def test_a_short_storm_breaks_no_promise():
     with storm(seed=7, chats=4) as run:
-        broken = run.run(messages=40, kills=10)
-        assert run.points_hit
-        assert run.faults
+        run.rage(messages=36, kills=6)
+        run.live_and_die(4, POWER_CUT, point_in(run.bridge.log, "after:Request.enqueue:"))
+        run.calm_down()
+        run.cast([("sendDocument", "5xx"), ("editMessageText", "hang"), ("deleteMessage", "reset")])
+        broken = run.finish()
+        assert not run.tracebacks
     assert not any(broken.values()), broken
+    assert run.points_hit
+    assert run.faults
+    assert run.lossy_cuts
+    assert len(run.spells.felt) == 3
 
 
 IMPORTS = """
 import dataclasses
-from dsh_telegram.conversation import follower, session
-from dsh_telegram.delivery import outgoing
+from dsh_telegram import containment
+from dsh_telegram.commands import status
+from dsh_telegram.conversation import follower, queue, session
+from dsh_telegram.delivery import courier, outgoing, sender
 from dsh_telegram.store import inbox, outbox
 """
 # Each takes one safeguard out. The scene is one in which the real bridge needs it.
@@ -45,27 +65,84 @@ outbox.Outbox.add = add_in_front
 CRASH_IN = {"lost messages": "Request.enqueue", "unlabelled repeats": "Courier._finish"}
 
 
-@pytest.mark.parametrize("kind", WITHOUT)
-@pytest.mark.parametrize("guarded", [True, False], ids=["guarded", "unguarded"])
-def test_the_checker_fails_when_a_safeguard_is_taken_out(bridge, telegram, model, kind, guarded):
-    model.fallback = lambda request: Reply(
-        "\n\n".join(f"A({request.prompt[2]})#{n} {'x' * 2500}" for n in (1, 2))
-    )
+@pytest.fixture
+def people(bridge, telegram, model):
+    model.fallback = script = Script(0, bridge.workspace)
+    return People(telegram, bridge.workspace, script, random.Random(0), [USER])
+
+
+def crash_and_go_on(bridge, people, site, code=""):
     bridge.inject(crash={"point": None, "victims": []})
     bridge.start(streaming="off")
-    asked = {"0": telegram.say("P(0)")}
+    people.send("prompt", CHAT, "long")
     bridge.settle()
     bridge.stop()
-    site = CRASH_IN.get(kind, "Outcomes.deliver")
-    point = next(word for word in bridge.log.split() if word.startswith(f"before:{site}:"))
-    bridge.inject(crash={"point": point, "victims": ["bridge"]})
+    bridge.inject(crash={"point": point_in(bridge.log, f"before:{site}:"), "victims": ["bridge"]})
     bridge.start()
-    asked["1"] = telegram.say("P(1)")
+    people.send("prompt", CHAT, "long")
     wait_until(lambda: bridge.process.poll() is not None, "the crash")
-    bridge.inject(code="" if guarded else IMPORTS + WITHOUT[kind])
+    bridge.inject(code=code)
     bridge.start()
-    asked["2"] = telegram.say("P(2)")
-    telegram.expect("A(2)#2")
-    telegram.expect("A(2)#1")
-    broken = check(asked, telegram, model)
-    assert not any(broken.values()) if guarded else broken[kind], broken
+    people.send("prompt", CHAT, "long")
+    bridge.telegram.expect("A(2)#2")
+    bridge.telegram.expect("A(2)#1")
+    return check(people.acts, bridge.telegram, bridge.model)
+
+
+@pytest.mark.parametrize("site", ["Outcomes.deliver", *CRASH_IN.values()])
+def test_the_checker_passes_with_every_safeguard_in(bridge, people, site):
+    broken = crash_and_go_on(bridge, people, site)
+    assert not any(broken.values()), broken
+
+
+@pytest.mark.parametrize("kind", WITHOUT)
+def test_the_checker_fails_when_a_safeguard_is_taken_out(bridge, people, kind):
+    broken = crash_and_go_on(bridge, people, CRASH_IN.get(kind, "Outcomes.deliver"), IMPORTS + WITHOUT[kind])
+    assert broken[kind], broken
+
+
+@pytest.mark.parametrize("guarded", [True, False], ids=["guarded", "unguarded"])
+def test_a_prompt_that_runs_after_stop_dropped_it_is_counted(bridge, telegram, model, people, guarded):
+    model.on("P(0)", held())
+    only_counts = "queue.Queue.drop_waiting = lambda self: self.count('waiting')"
+    bridge.inject(code="" if guarded else IMPORTS + only_counts)
+    bridge.start(streaming="off")
+    people.send("prompt", CHAT)
+    model.expect("P(0)")
+    people.send("skill", CHAT, "instant")
+    people.send("stop", CHAT)
+    bridge.settle()
+    broken = {kind: cases for kind, cases in check(people.acts, telegram, model).items() if cases}
+    assert broken == ({} if guarded else {"prompts run twice": ["1 after /stop"]})
+
+
+@pytest.mark.parametrize("guarded", [True, False], ids=["guarded", "unguarded"])
+def test_an_exit_is_counted_when_a_bug_is_not_contained(guarded):
+    bug = """
+async def fail_the_first(self, request, real=status.Status.show):
+    if request.entry_id == 1:
+        request.ignore()
+        raise ValueError("a bug")
+    await real(self, request)
+status.Status.show = fail_the_first
+"""
+    with storm(0, 1, IMPORTS + bug + "containment.Fatal = Exception" * (not guarded)) as run:
+        run.launch()
+        run.people.send("status", CHAT)
+        wait_until(lambda: run.telegram.sent or run.bridge.process.poll() is not None, "the bug")
+        broken = run.finish()
+    assert len(broken["exits of the bridge"]) == (not guarded), broken
+    assert not broken["chats left stuck"]
+
+
+def test_a_stuck_chat_is_counted_when_all_writes_share_a_lane():
+    one_lane = "sender.lane_of = lambda write, rank: 'all'; courier.TIDYING_TRIES = 10**6"
+    with storm(0, 1, IMPORTS + one_lane) as run:
+        run.launch()
+        run.telegram.fail("deleteMessage", 502, float("inf"))
+        run.people.send("prompt", CHAT, "slow")
+        wait_until(lambda: run.telegram.calls_to("deleteMessage"), "a removal")
+        run.patience = 1
+        broken = run.finish()
+    for symptom in ("prompt", "status", "live message"):
+        assert any(symptom in case for case in broken["chats left stuck"]), broken

@@ -1,0 +1,95 @@
+"""What /stop, Stop, /new and a resume account for, and what they forbid. All of it is for one conversation."""
+
+import math
+import re
+from dataclasses import dataclass
+
+from tests.chaos.evidence import PROMPTS, REPEAT_LABEL, first_text, is_reply, place_of, times, was_heard
+
+_MAY_QUEUE = (*PROMPTS, "unknown", "compact", "continue")
+
+
+@dataclass(frozen=True)
+class Confirmation:
+    at: float
+    had_turn: bool
+    dropped: int
+    may_be_repeat: bool
+
+
+def confirmations(telegram, place, kind):
+    found, latest = [], {}
+    for message in telegram.messages(place[0]):
+        if place_of(message) == place and is_reply(message, kind):
+            text = first_text(message)
+            dropped = re.search(r"Dropped (\d+)", text)
+            is_labelled = message.text.startswith(REPEAT_LABEL)
+            confirmation = Confirmation(
+                message.at,
+                had_turn=kind == "switch" or "the turn" in text,
+                dropped=int(dropped[1]) if dropped else 0,
+                may_be_repeat=is_labelled and text in latest and not was_heard(latest[text], telegram),
+            )
+            found += [confirmation] * times(text)
+            latest[text] = message
+    return found
+
+
+def requests(acts, telegram, kind):
+    """Without the presses that the bridge turned down."""
+    expired = {
+        call.params["callback_query_id"]
+        for call in telegram.calls_to("answerCallbackQuery")
+        if "expired" in call.params["text"]
+    }
+    return [act for act in acts if act.kind == kind and act.query_id not in expired]
+
+
+def overtaken_at(act, acts, started):
+    """When a later prompt began. Work goes in order, so by then this message's time was over."""
+    later = (other for other in acts[acts.index(act) + 1 :] if other.kind in ("prompt", "skill"))
+    return min((started.get(other.tag, math.inf) for other in later), default=math.inf)
+
+
+def not_ended(unanswered, acts, telegram, started):
+    """Those that no stop or switch accounts for. Each accounts for one turn, and as many as it says it dropped."""
+    left = list(unanswered)
+    for kind in ("stop", "switch"):
+        confirmed, asked = confirmations(telegram, acts[0].place, kind), requests(acts, telegram, kind)
+        room = [each.at for each in confirmed for _ in range(each.had_turn + each.dropped)]
+        # A steer shares its turn, and so takes no room.
+        for act in sorted(left, key=lambda act: act.kind != "steer"):
+            end = next((request for request in asked if int(request.tag) > int(act.tag)), None)
+            if not end or end.at > overtaken_at(act, acts, started):
+                continue
+            if at := next((at for at in room if at > end.at), None):
+                left.remove(act)
+                if act.kind != "steer":
+                    room.remove(at)
+    return left
+
+
+def run_after_stop(acts, telegram, started):
+    """Stops are handled in order, so the nth confirmation shows that the nth stop has had its effect."""
+    stops = requests(acts, telegram, "stop")
+    confirmed = [each for each in confirmations(telegram, acts[0].place, "stop") if not each.may_be_repeat]
+    wrong, start = set(), 0
+    for stop, confirmation in zip(stops, confirmed, strict=False):
+        before, start = acts[start : acts.index(stop)], acts.index(stop)
+        own = _may_confirm(stop, stops, confirmed)
+        late = [act for act in before if started.get(act.tag, 0) > confirmation.at]
+        if not own or any(each.had_turn for each in own) or any(act.kind == "switch" for act in before):
+            # The turn that was ended may have had its request on the way.
+            late = [act for act in late if act.kind != "steer"][1:]
+        count = min((each.dropped for each in own), default=0)
+        dropped = [act for act in reversed(before) if act.kind in _MAY_QUEUE][:count]
+        wrong.update(late, (act for act in dropped if act.kind != "steer" and act.tag in started))
+    return sorted(act.tag for act in wrong)
+
+
+def _may_confirm(stop, stops, confirmed):
+    """Confirmations can overtake each other. Its own is among those up to when none was outstanding."""
+    for count, last in enumerate(confirmed, 1):
+        if last.at > stop.at and count == sum(other.at < last.at for other in stops):
+            return [each for each in confirmed[:count] if each.at > stop.at]
+    return []
