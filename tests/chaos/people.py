@@ -81,7 +81,7 @@ class People:
         (self._workspace / name).write_text(f"A(get{act.tag})#1")
         return name
 
-    def _attach(self, place):
+    def attach(self, place):
         act, name = self._begin("prompt", place), self._chance.choice(hostile.NAMES)
         message = self._telegram.attach(b"data", name, caption=f"P({act.tag})", chat=place[0], topic=place[1])
         act.message_id = message["message_id"]
@@ -100,7 +100,7 @@ class People:
         chance, place = self._chance, (self._chance.choice(self._chats), None)
         (kind,) = chance.choices(["prompt", *_RIVALS], [100, *_RIVALS.values()])
         if kind == "prompt" and chance.random() < 0.12:
-            self._attach(place)
+            self.attach(place)
         elif kind == "prompt" or not self.acts or chance.random() < 0.3:
             self.send(kind, place)
         else:

@@ -30,6 +30,18 @@ SHORT_TIMEOUTS = {
     "telegram.polling.POLL_SECONDS": 1,
     "telegram.polling.POLL_GRACE_SECONDS": 3,
 }
+# What leads to the commits that chance seldom reaches in one short life.
+LEADS = {
+    "Attachments": ["attachment"],
+    "Apologies": ["upload that fails"],
+    "Courier._merge": ["unknown"] * 6,
+    "Courier._try_later": ["upload that fails"],
+    "Handover.look_up": ["unknown"],
+    "Handover.switch": ["switch"],
+    "Queue.finish": ["compact"],
+    "Request.settling": ["prompt", "prompt", "stop"],
+    "Session._dispose": ["prompt", "switch"],
+}
 JOB = {"id": "tick", "cron": "* * * * *", "prompt": "report"}
 
 
@@ -109,8 +121,10 @@ class Storm:
             # Some points are passed only in a new conversation, or after a refused send.
             people.send("prompt", (self.chats[len(people.acts) % len(self.chats)], len(people.acts)))
             self.telegram.fail("sendMessage", flood(1), 3)
-        if self.chance.random() < 0.05:
-            self.telegram.fail("sendDocument", 502, 3)  # enough for a notice with Retry
+        place = self.chance.choice(self.chats), None
+        leads = next((kinds for site, kinds in LEADS.items() if site in (point or "")), [])
+        for kind in leads + ["upload that fails"] * (self.chance.random() < 0.08):
+            self._bring_about(kind, place)
         for _ in range(messages):
             people.do_something()
             time.sleep(self.chance.uniform(0, 0.25))
@@ -134,6 +148,16 @@ class Storm:
         self.points_hit.update([point] * has_crashed())
         if victims is POWER_CUT:
             self.lossy_cuts += power.cut(bridge.database)
+
+    def _bring_about(self, kind, place):
+        if kind == "attachment":
+            self.people.attach(place)
+        elif kind == "upload that fails":
+            # Often enough for a notice with Retry.
+            self.telegram.fail("sendDocument", 502, 3, lambda params: params["chat_id"] == place[0])
+            self.people.send("prompt", place, "file")
+        else:
+            self.people.send(kind, place)
 
     def _kill(self, victims):
         children = self.bridge.descendants()
