@@ -52,21 +52,36 @@ def overtaken_at(act, acts, started):
 
 
 def not_ended(unanswered, acts, telegram, started):
-    """Those that no stop or switch accounts for. Each accounts for one turn, and as many as it says it dropped."""
-    left = list(unanswered)
+    """Those that no stop or switch accounts for.
+
+    Each confirmation has room for one turn, and for as many messages as it says were dropped.
+    """
+    options = {act: [] for act in unanswered}
     for kind in ("stop", "switch"):
         confirmed, asked = confirmations(telegram, acts[0].place, kind), requests(acts, telegram, kind)
-        room = [each.at for each in confirmed for _ in range(each.had_turn + each.dropped)]
-        # A steer shares its turn, and so takes no room.
-        for act in sorted(left, key=lambda act: act.kind != "steer"):
-            end = next((request for request in asked if int(request.tag) > int(act.tag)), None)
-            if not end or end.at > overtaken_at(act, acts, started):
-                continue
-            if at := next((at for at in room if at > end.at), None):
-                left.remove(act)
-                if act.kind != "steer":
-                    room.remove(at)
-    return left
+        room = [
+            (kind, number, n, c.at)
+            for number, c in enumerate(confirmed)
+            for n in range(c.had_turn + c.dropped)
+        ]
+        for act in unanswered:
+            over_at = overtaken_at(act, acts, started)
+            if ends := [each for each in asked if act.at < each.at < over_at]:
+                until = _all_confirmed_at(ends[-1], asked, confirmed)
+                options[act] += [seat for seat in room if ends[0].at < seat[-1] <= until]
+    seated = {}
+
+    def find_seat(act, tried):
+        for seat in options[act]:
+            if seat not in tried:
+                tried.add(seat)
+                if seat not in seated or find_seat(seated[seat], tried):
+                    seated[seat] = act
+                    return True
+        return False
+
+    # A steer shares its turn, and so takes no room.
+    return [act for act in unanswered if not (options[act] if act.kind == "steer" else find_seat(act, set()))]
 
 
 def run_after_stop(acts, telegram, started):
@@ -76,7 +91,8 @@ def run_after_stop(acts, telegram, started):
     wrong, start = set(), 0
     for stop, confirmation in zip(stops, confirmed, strict=False):
         before, start = acts[start : acts.index(stop)], acts.index(stop)
-        own = _may_confirm(stop, stops, confirmed)
+        until = _all_confirmed_at(stop, stops, confirmed)
+        own = [each for each in confirmed if stop.at < each.at <= until < math.inf]
         late = [act for act in before if started.get(act.tag, 0) > confirmation.at]
         if not own or any(each.had_turn for each in own) or any(act.kind == "switch" for act in before):
             # The turn that was ended may have had its request on the way.
@@ -87,9 +103,9 @@ def run_after_stop(acts, telegram, started):
     return sorted(act.tag for act in wrong)
 
 
-def _may_confirm(stop, stops, confirmed):
-    """Confirmations can overtake each other. Its own is among those up to when none was outstanding."""
-    for count, last in enumerate(confirmed, 1):
-        if last.at > stop.at and count == sum(other.at < last.at for other in stops):
-            return [each for each in confirmed[:count] if each.at > stop.at]
-    return []
+def _all_confirmed_at(request, asked, confirmed):
+    """Confirmations can overtake each other. A request's own has surely come once none is outstanding."""
+    for count, last in enumerate((each for each in confirmed if not each.may_be_repeat), 1):
+        if last.at > request.at and count == sum(other.at < last.at for other in asked):
+            return last.at
+    return math.inf
