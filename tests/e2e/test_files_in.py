@@ -121,6 +121,15 @@ def test_failures_under_debug_logging_show_the_token_nowhere(bridge, telegram, m
     )
 
 
+def test_a_429_on_a_download_is_waited_out(bridge, telegram, model):
+    bridge.inject({"telegram.errors._DEFAULT_FLOOD_SECONDS": 0.1})
+    telegram.fail("download", 429)
+    bridge.start()
+    telegram.attach(b"x", "late.txt")
+    model.expect("late.txt")
+    assert (bridge.workspace / "telegram-files/late.txt").read_bytes() == b"x"
+
+
 def test_stop_ends_a_download(bridge, telegram, model):
     bridge.start()
     telegram.attach(b"x", "slow.txt", seconds=100)

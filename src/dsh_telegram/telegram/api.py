@@ -109,6 +109,8 @@ class Api:
         timeout = aiohttp.ClientTimeout(connect=CONNECT_SECONDS, sock_read=CALL_SECONDS)
         with target.open("wb") as file, self._network_errors():
             async with self._pool.client() as client, client.get(url, timeout=timeout) as response:
+                if response.status == 429:
+                    raise classify(429, {})
                 if response.status != 200:
                     raise (OutcomeUnknown if response.status >= 500 else Refused)(f"HTTP {response.status}")
                 async for chunk in response.content.iter_any():
