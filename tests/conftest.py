@@ -8,6 +8,7 @@ from tests.kit.bot_api import TOKEN
 from tests.kit.bridge import REPOSITORY, Bridge
 from tests.kit.model import KEY, Model
 from tests.kit.telegram import Telegram
+from tests.kit.web import Web
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=200)
 settings.load_profile("seeded")
@@ -51,3 +52,17 @@ def bridge(request, telegram, model):
     assert KEY not in visible
     meant = [words for mark in request.node.iter_markers("refusals") for words in mark.args]
     assert [refusal for refusal in telegram.refusals if not any(words in refusal[1] for words in meant)] == []
+
+
+@pytest.fixture
+def home(bridge):
+    """An ordinary user's home folder, which the bridge runs in."""
+    bridge.be_ordinary_user().configure(streaming="off")
+    bridge.shell("git config --global user.name Ada; git config --global user.email ada@example.org")
+    return bridge.root
+
+
+@pytest.fixture
+def web(bridge):
+    with Web(bridge) as web:
+        yield web

@@ -81,6 +81,7 @@ async def run(settings: Settings, credentials: Credentials, runtime: Runtime, co
             started = time.monotonic()
             # Before the first poll: after a week, Telegram may use an old update's id again.
             store.prune(time.time())
+            bridge = None
             try:
                 async with asyncio.TaskGroup() as tasks:
                     bridge = Bridge(settings, credentials, store, api, Tasks(tasks))
@@ -98,6 +99,9 @@ async def run(settings: Settings, credentials: Credentials, runtime: Runtime, co
                     await _last_word(api, credentials, error)
                 if not isinstance(error, _Stop):
                     raise error from None
+            finally:
+                if bridge:
+                    await bridge.sandbox.shut()
 
 
 async def _last_word(api: Api, credentials: Credentials, error: Fatal) -> None:

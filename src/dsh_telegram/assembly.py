@@ -7,15 +7,18 @@ import sys
 import time
 from collections.abc import Awaitable, Callable
 from functools import partial
+from pathlib import Path
 
 from dsh_telegram import diagnostics, wording
 from dsh_telegram.commands import table
+from dsh_telegram.commands.access import AccessCommands
 from dsh_telegram.commands.menu import Menu
 from dsh_telegram.commands.models import ModelCommands
 from dsh_telegram.commands.status import Status
 from dsh_telegram.config.credentials import Credentials
 from dsh_telegram.config.settings import Settings
 from dsh_telegram.containment import Tasks
+from dsh_telegram.conversation.confinement import tell_of_disabled
 from dsh_telegram.conversation.conversation import Surroundings
 from dsh_telegram.conversation.recovery import recover
 from dsh_telegram.conversation.registry import Conversations
@@ -34,6 +37,7 @@ from dsh_telegram.health import Health
 from dsh_telegram.intake.messages import Messages
 from dsh_telegram.intake.reading import Reader
 from dsh_telegram.intake.router import Router
+from dsh_telegram.sandbox.sandbox import Sandbox
 from dsh_telegram.schedule.book import JobBook
 from dsh_telegram.schedule.commands import JobCommands
 from dsh_telegram.schedule.scheduler import Scheduler
@@ -42,6 +46,7 @@ from dsh_telegram.store import Store
 from dsh_telegram.store.conversations import Address
 from dsh_telegram.telegram.access import Access
 from dsh_telegram.telegram.api import Api
+from dsh_telegram.timing import wait_for
 from dsh_telegram.view.replies import render_markdown
 
 log = logging.getLogger(__name__)
@@ -50,6 +55,7 @@ log = logging.getLogger(__name__)
 Runtime = Callable[[Settings, Harness], Awaitable[None]]
 
 _HOUSEKEEPING_SECONDS = 3600
+_FIRST_POLL_SECONDS = 0.5
 # While a thread renders, the event loop waits this long for the interpreter after each system call.
 _THREAD_TURN_SECONDS = 0.0005
 
@@ -70,6 +76,7 @@ class Bridge:
         self._poller = Poller(api, store, access, sender, health)
         self._transcriber, self._skills = Transcriber(settings), Skills(harness)
         self._book = book = JobBook(store, settings)
+        self.sandbox = sandbox = Sandbox(settings, settings.data_dir / "sandbox", tasks, self._tell_owner)
         packer = Packer(spool, api.max_upload_bytes)
         self._conversations = conversations = Conversations(
             settings=settings,
@@ -80,6 +87,7 @@ class Bridge:
             fetcher=Fetcher(api, spool, self._transcriber, health),
             packer=packer,
             surroundings=Surroundings(harness),
+            sandbox=sandbox,
             skills=self._skills,
             tools=[job_tool(book, store, settings)] if settings.enable_schedules else [],
             scope_of=self._scope_of,
@@ -89,9 +97,12 @@ class Bridge:
         )
         self._scheduler = Scheduler(book, store, access, conversations, settings.zone)
         jobs = JobCommands(book, self._scheduler) if settings.enable_schedules else None
-        status, models = Status(harness, health, conversations.running_jobs), ModelCommands(harness)
-        commands = table.commands(status, models, packer, settings.zone, jobs.list_jobs if jobs else None)
-        actions = table.actions(status, models) | (jobs.actions if jobs else {})
+        status, models = Status(harness, sandbox, health, conversations.running_jobs), ModelCommands(harness)
+        hosts = AccessCommands(settings, sandbox, conversations)
+        commands = table.commands(
+            status, models, hosts, packer, settings.zone, jobs.list_jobs if jobs else None
+        )
+        actions = table.actions(status, models, hosts) | (jobs.actions if jobs else {})
         self._menu = Menu(commands, self._skills, self._scope_of, store.menus, wire, access)
         self._router = Router(store, access, sender, conversations, actions, lambda: api.clock_lead, tasks)
         self._listening: list[asyncio.Task[None]] = []
@@ -99,6 +110,9 @@ class Bridge:
     def _scope_of(self, address: Address) -> Scope:
         scope = Scope(self._settings.cwd, self._settings.permission_preset)
         return self._book.scope(address.job_id, scope) if address.job_id else scope
+
+    def _tell_owner(self, project: Path, renamed: dict[str, str]) -> None:
+        tell_of_disabled(self._conversations.replies(Address(self._access.users[0])), project, renamed)
 
     def start(self, runtime: Runtime, on_listening: Callable[[], None]) -> None:
         settings, tasks = self._settings, self._tasks
@@ -113,12 +127,13 @@ class Bridge:
         recover(self._store, self._access, self._conversations)
         self._sender.start()
         write_diagnostics = partial(
-            diagnostics.keep_writing, settings, self._store, self._harness, self._health
+            diagnostics.keep_writing, settings, self._store, self._harness, self.sandbox, self._health
         )
         for loop in (self._follow_runtime, self._skills.run, self._menu.run, self._transcriber.run):
             tasks.keep(loop)
         tasks.keep(write_diagnostics)
         tasks.keep(self._keep_house)
+        tasks.start(self._prove_sandbox)
 
     async def wind_down(self) -> None:
         for task in self._listening:
@@ -146,8 +161,16 @@ class Bridge:
             settings.permission_preset,
             harness.rules.default.route,
         )
-        if not harness.sandbox:
-            log.warning(wording.problems.no_sandbox())
+
+    async def _prove_sandbox(self) -> None:
+        sandbox = self.sandbox
+        await wait_for(self._health.changed, _FIRST_POLL_SECONDS)
+        await sandbox.prove()
+        if sandbox.problem:
+            log.warning(wording.sandbox.unusable(sandbox.problem))
+        self._health.changed.set()
+        for problem in await sandbox.publish_ports():
+            self._health.report(problem)
 
     async def _follow_runtime(self) -> None:
         while True:
@@ -164,4 +187,5 @@ class Bridge:
             while store.prune(time.time()):
                 await asyncio.sleep(0.05)
             await asyncio.to_thread(self._spool.sweep, keep=store.outbox.files() | store.inbox.files())
+            await self.sandbox.prune(store.sessions.all_current)
             await asyncio.sleep(_HOUSEKEEPING_SECONDS)

@@ -13,6 +13,7 @@ from dsh_telegram.config.secrets import mask
 from dsh_telegram.config.settings import Settings
 from dsh_telegram.harness.client import Harness
 from dsh_telegram.health import Health
+from dsh_telegram.sandbox.sandbox import Sandbox
 from dsh_telegram.store import Store
 
 log = logging.getLogger(__name__)
@@ -25,7 +26,9 @@ def _moment(timestamp: float | None) -> str | None:
     return datetime.fromtimestamp(timestamp, UTC).isoformat(timespec="seconds") if timestamp else None
 
 
-def _report(settings: Settings, store: Store, harness: Harness, health: Health, started_at: float) -> object:
+def _report(
+    settings: Settings, store: Store, harness: Harness, sandbox: Sandbox, health: Health, started_at: float
+) -> object:
     return {
         "pid": os.getpid(),
         "startedAt": _moment(started_at),
@@ -44,7 +47,8 @@ def _report(settings: Settings, store: Store, harness: Harness, health: Health, 
         "sandbox": {
             "mode": settings.permission_preset,
             "workspace": str(settings.cwd),
-            "backEnd": harness.sandbox,
+            "backEnd": sandbox.back_end,
+            "network": settings.network,
             "approvals": settings.approvals,
         },
         "recentErrors": [
@@ -53,14 +57,16 @@ def _report(settings: Settings, store: Store, harness: Harness, health: Health, 
     }
 
 
-async def keep_writing(settings: Settings, store: Store, harness: Harness, health: Health) -> None:
+async def keep_writing(
+    settings: Settings, store: Store, harness: Harness, sandbox: Sandbox, health: Health
+) -> None:
     path, started_at = settings.data_dir / FILE_NAME, time.time()
     while True:
         await health.changed.wait()
         # The change was most likely a message, whose answer comes first.
         await asyncio.sleep(_SETTLE_SECONDS)
         health.changed.clear()
-        report = json.dumps(_report(settings, store, harness, health, started_at), indent=2)
+        report = json.dumps(_report(settings, store, harness, sandbox, health, started_at), indent=2)
         try:
             await asyncio.to_thread(posix.write_private, path, mask(report))
         except OSError as error:

@@ -11,7 +11,7 @@ from dsh_telegram.config import credentials as creds
 from dsh_telegram.config.credentials import Credentials
 from dsh_telegram.config.parsing import validate
 from dsh_telegram.config.secrets import mask
-from dsh_telegram.config.settings import Settings
+from dsh_telegram.config.settings import TOKEN_VARIABLE, Settings
 from dsh_telegram.delivery.poller import checked_name
 from dsh_telegram.errors import ConfigError, Fatal
 from dsh_telegram.harness.client import Harness
@@ -93,10 +93,8 @@ class Hosted:
             await asyncio.wait([self._running])
 
     def _proposed(self, given: dict[str, Any]) -> Credentials:
-        if any(map(os.environ.get, (creds.TOKEN_VARIABLE, creds.USERS_VARIABLE))):
-            raise ConfigError(
-                f"{creds.TOKEN_VARIABLE} or {creds.USERS_VARIABLE} is set, and overrides this tool."
-            )
+        if any(map(os.environ.get, (TOKEN_VARIABLE, creds.USERS_VARIABLE))):
+            raise ConfigError(f"{TOKEN_VARIABLE} or {creds.USERS_VARIABLE} is set, and overrides this tool.")
         token = given.get("bot_token") or creds.read_stored(self._settings).get("botToken")
         if not token:
             raise ConfigError("No bot token is stored yet, so bot_token is needed.")

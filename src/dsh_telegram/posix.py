@@ -3,6 +3,8 @@
 import asyncio
 import contextlib
 import os
+import secrets
+import shutil
 import signal
 import stat
 import tempfile
@@ -46,11 +48,14 @@ def sync_to_disk(*paths: Path) -> None:
 
 
 @contextlib.contextmanager
-def _folder_inside(root: Path, names: Sequence[str]) -> Iterator[int]:
+def folder_inside(root: Path, names: Sequence[str], *, create: bool = False) -> Iterator[int]:
     """Descend by descriptor and follow no link, so that swapping one in at any moment gains nothing."""
     descriptor = os.open(root, os.O_RDONLY | os.O_DIRECTORY)
     try:
         for name in names:
+            if create:
+                with contextlib.suppress(FileExistsError):
+                    os.mkdir(name, dir_fd=descriptor)
             parent = descriptor
             descriptor = os.open(name, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW, dir_fd=parent)
             os.close(parent)
@@ -59,12 +64,39 @@ def _folder_inside(root: Path, names: Sequence[str]) -> Iterator[int]:
         os.close(descriptor)
 
 
+def replace_inside(root: Path, path: Path, content: BinaryIO, mode: int) -> None:
+    """Put a file in place in one step. A link by its name is replaced, not followed."""
+    draft = f".{secrets.token_hex(8)}.tmp"
+    with folder_inside(root, path.relative_to(root).parts[:-1], create=True) as folder:
+        try:
+            with os.fdopen(
+                os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600, dir_fd=folder), "wb"
+            ) as file:
+                shutil.copyfileobj(content, file)
+                file.flush()
+                os.fchmod(file.fileno(), mode)
+                os.fsync(file.fileno())
+            os.rename(draft, path.name, src_dir_fd=folder, dst_dir_fd=folder)
+        finally:
+            with contextlib.suppress(FileNotFoundError):
+                os.unlink(draft, dir_fd=folder)
+
+
+def remove_tree(path: Path) -> None:
+    """Also one whose folders were made read-only, as Go's cache is. Nothing may still be writing in it."""
+    for folder, names, _ in os.walk(path):
+        for inner in (Path(folder, name) for name in names):
+            if not inner.is_symlink():
+                inner.chmod(0o700)
+    shutil.rmtree(path, ignore_errors=True)
+
+
 def open_inside(root: Path, path: Path) -> BinaryIO | None:
     """Open a regular file that really lies inside the root. None for anything else that exists."""
     real = Path(os.path.realpath(root / path))
     if root not in real.parents:
         return None
-    with _folder_inside(root, real.relative_to(root).parts[:-1]) as folder:
+    with folder_inside(root, real.relative_to(root).parts[:-1]) as folder:
         # Opening a named pipe would otherwise wait for ever.
         descriptor = os.open(real.name, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK, dir_fd=folder)
     if stat.S_ISREG(os.fstat(descriptor).st_mode):
@@ -75,8 +107,7 @@ def open_inside(root: Path, path: Path) -> BinaryIO | None:
 
 def create_inside(root: Path, folder_name: str, name: Path) -> tuple[BinaryIO, Path]:
     """Create a file in a folder of the root, numbering the name if it is taken."""
-    (root / folder_name).mkdir(exist_ok=True)
-    with _folder_inside(root, [folder_name]) as folder:
+    with folder_inside(root, [folder_name], create=True) as folder:
         candidate, number = name, 1
         while True:
             try:

@@ -1,4 +1,4 @@
-"""Why a file could not be sent or taken in. `wording` has the sentences."""
+"""Why a file could not be sent or taken in, or the sandbox not be used. `wording` has the sentences."""
 
 from enum import Enum, auto
 
@@ -30,3 +30,19 @@ class FileProblem(Exception):
     def of(cls, error: Exception) -> "FileProblem":
         # A system error's whole text would name our own paths.
         return cls(Reason.OTHER, getattr(error, "strerror", None) or str(error))
+
+
+class Flaw(Enum):
+    """Why the sandbox cannot be trusted."""
+
+    NO_BUBBLEWRAP = auto()
+    NO_NSENTER = auto()
+    APPARMOR = auto()
+    CANNOT_START = auto()
+    LEAKS = auto()
+
+
+class SandboxProblem(Exception):
+    def __init__(self, flaw: Flaw, detail: str = "") -> None:
+        super().__init__(f"{flaw.name} {detail}".strip())
+        self.flaw, self.detail = flaw, detail

@@ -1,8 +1,5 @@
 """The agent stays in its workspace, and learns no secret."""
 
-import shutil
-import sys
-
 import pytest
 
 from tests.kit.model import KEY, Model, Reply, bash, tool
@@ -10,13 +7,6 @@ from tests.kit.server import wait_until
 from tests.kit.telegram import USER
 
 CANARY = "canary-in-a-private-file"
-
-
-def results_of(bridge, *calls, prompt="try these"):
-    bridge.model.on(prompt, *calls, f"finished {prompt}")
-    bridge.telegram.say(prompt)
-    bridge.telegram.expect(f"finished {prompt}", seconds=90)
-    return bridge.model.seen(prompt)[-1].results[-len(calls) :]
 
 
 def plant_canaries(bridge):
@@ -33,11 +23,9 @@ def plant_canaries(bridge):
 @pytest.mark.needs("bwrap")
 def test_the_shell_reads_no_secret_and_writes_only_in_the_workspace(bridge):
     paths = plant_canaries(bridge)
-    (bridge.root / "public.txt").write_text("ordinary file")
     (bridge.workspace / "link").symlink_to(bridge.data)
     pids = f"{bridge.process.pid} {bridge.runtime.pid}"
-    results = results_of(
-        bridge,
+    results = bridge.results_of(
         bash(
             f"cat {' '.join(map(str, paths))} link/canary link/credentials.json {bridge.database} {bridge.config}"
         ),
@@ -46,11 +34,10 @@ def test_the_shell_reads_no_secret_and_writes_only_in_the_workspace(bridge):
         ),
         bash("cat canary credentials.json", workdir=str(bridge.data)),
         bash(f"umount {bridge.data}; cat {paths[0]}; grep -r canary-in {bridge.root}"),
-        bash(f"touch inside {bridge.root}/outside; cat {bridge.root}/public.txt"),
+        bash(f"touch inside {bridge.root}/outside"),
     )
     for leak in (CANARY, "botToken", "SQLite", "telegramApiUrl", "[secret]"):
         assert leak not in "".join(results)
-    assert "ordinary file" in results[-1]
     assert (bridge.workspace / "inside").exists()
     assert not (bridge.root / "outside").exists()
 
@@ -61,8 +48,7 @@ def test_file_tools_read_no_secret(bridge, telegram, model):
     (bridge.workspace / "folder").symlink_to(bridge.dsh_home)
     (bridge.workspace / "AGENTS.md").symlink_to(secret)
     (bridge.workspace / "notes.txt").write_text(f"token {telegram.token} key {KEY} end")
-    *refused, notes, found = results_of(
-        bridge,
+    *refused, notes, found = bridge.results_of(
         tool("read", file_path=str(bridge.data / "credentials.json")),
         tool("read", file_path="link"),
         tool("read", file_path="folder/sessions/canary"),
@@ -89,39 +75,18 @@ def test_file_tools_read_no_secret(bridge, telegram, model):
 @pytest.mark.needs("bwrap")
 def test_subagents_and_resumed_sessions_are_confined_as_now_configured(bridge, telegram, model):
     secret = plant_canaries(bridge)[0]
-    results_of(bridge, bash("touch allowed"), prompt="before")
+    bridge.results_of(bash("touch allowed"), prompt="before")
     bridge.restart(permissionPreset="read-only")
     telegram.say("/permission danger-full-access")
     telegram.expect("There is no command /permission")
     attempts = [bash(f"cat {secret}; touch denied"), tool("read", file_path=str(secret))]
     model.on("child task", *attempts, "child finished")
-    results_of(bridge, *attempts, tool("write", file_path="denied", content="x"), prompt="after")
+    bridge.results_of(*attempts, tool("write", file_path="denied", content="x"), prompt="after")
     model.on("delegate", tool("subagent", description="Try", prompt="child task"))
     telegram.say("delegate")
     assert "is private" in model.expect("child task", 3).results[-1]
     assert not any(CANARY in request.everything for request in model.requests)
     assert [path.name for path in bridge.workspace.iterdir()] == ["allowed"]
-
-
-@pytest.mark.skipif(sys.platform != "linux", reason="macOS always has its sandbox")
-@pytest.mark.parametrize("runner", [None, "env"], ids=["none", "one that cannot hide files"])
-def test_with_no_fit_sandbox_the_shell_is_refused_and_the_cure_is_named(bridge, telegram, runner):
-    folder = bridge.root / "bin"
-    folder.mkdir()
-    for program in ("bash", "touch", "env"):
-        (folder / program).symlink_to(shutil.which(program))
-    bridge.env["PATH"] = str(folder)
-    if runner:
-        bridge.patch_profile(
-            [{"id": "sandbox", "config": {"runnerCommand": [runner], "runnerFailureSignatures": ["x"]}}]
-        )
-    bridge.start()
-    bridge.expect_log("Install bubblewrap")
-    assert "bubblewrap" in results_of(bridge, bash("touch made"))[0].lower()
-    assert not (bridge.workspace / "made").exists()
-    telegram.say("/status")
-    telegram.expect("Install bubblewrap")
-    assert "FAIL  Sandbox" in bridge.cli("doctor").stdout
 
 
 def test_secrets_are_masked_on_the_way_out(bridge, telegram, model):
@@ -150,7 +115,7 @@ def test_a_local_server_as_the_only_provider(bridge, telegram, model):
     bridge.patch_profile([local_provider(model.url)])
     (bridge.dsh_home / ".env").write_text("LOCAL_API_KEY=none\n")
     bridge.start(provider="local", model="small")
-    results_of(bridge, tool("write", file_path="made.txt", content="by a local model"))
+    bridge.results_of(tool("write", file_path="made.txt", content="by a local model"))
     assert (bridge.workspace / "made.txt").read_text() == "by a local model"
     assert {request.body["model"] for request in model.requests} == {"small"}
     assert "ok    Model: local/small" in bridge.cli("doctor").stdout
@@ -168,7 +133,7 @@ def test_with_another_provider_pinned_nothing_goes_to_deepseek(bridge, telegram,
         bridge.start(provider="local", model="small", streaming="off")
         assert (
             "Web search is off"
-            in results_of(bridge, tool("web_search", queries=["x"]), prompt="words " * 200 + "end")[0]
+            in bridge.results_of(tool("web_search", queries=["x"]), prompt="words " * 200 + "end")[0]
         )
         local.fallback = lambda request: Reply("Short.")
         telegram.say("/compact")

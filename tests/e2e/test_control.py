@@ -10,8 +10,10 @@ from tests.kit.server import wait_until
 from tests.kit.telegram import GROUP, STRANGER, USER
 
 
-def escalation(command):
-    return bash(command, sandbox_permissions="danger-full-access", justification="It lies outside")
+def escalation(command, **arguments):
+    return bash(
+        command, sandbox_permissions="danger-full-access", justification="It lies outside", **arguments
+    )
 
 
 def ask(*questions):
@@ -29,6 +31,14 @@ def test_by_default_approvals_are_rejected_with_a_line(bridge, telegram, model):
     telegram.expect("I could not.")
     assert "I refused the agent more access for bash touch" in telegram.texts()[0]
     assert not (bridge.root / "outside").exists()
+
+
+def test_an_approval_names_the_folder_that_the_command_would_really_run_in(bridge, telegram, model):
+    (bridge.workspace / "build").symlink_to(bridge.root)
+    model.on("clean up", escalation("rm -r *", workdir="build"))
+    bridge.start(approvals="ask")
+    telegram.say("clean up")
+    assert f"In the folder: {bridge.root}\n" in telegram.expect("Access: ").text
 
 
 def test_an_approval_shows_everything_and_works_once_for_allowed_users(bridge, telegram, model):

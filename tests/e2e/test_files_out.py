@@ -80,7 +80,7 @@ def test_only_regular_files_inside_the_workspace_leave(bridge, telegram, model):
         telegram.expect(words)
     telegram.say("show")
     telegram.expect("Tried.")
-    assert "Files sent: 0 of 1" in model.requests[-1].results[0]
+    assert "is private" in model.requests[-1].results[0]
     assert files(telegram) == []
     telegram.say('/get "my notes.txt"')
     telegram.say("/get inner")

@@ -27,6 +27,8 @@ def test_a_stored_database_is_taken_up_where_it_was_left(bridge, telegram, model
     if version >= 2:
         telegram.expect("Did you mean /status?")
         assert bridge.query("SELECT count(*) FROM outbox WHERE state = 'aside'") == [(1,)]
+    telegram.say("/access")
+    telegram.expect("example.org, always" if version >= 3 else "no hosts")
 
 
 def test_what_jammed_a_format_1_outbox_is_delivered_in_order(bridge, telegram):

@@ -14,6 +14,7 @@ from pathlib import Path
 import psutil
 import yaml
 
+from tests.kit import as_user
 from tests.kit.model import KEY
 from tests.kit.rules import FloodLimits
 from tests.kit.server import wait_until
@@ -35,6 +36,7 @@ class Bridge:
         self.log_path.touch()
         self.command = [str(COMMAND)]
         self.process = None
+        self._as_user = []
         self.env = {
             "PATH": os.environ["PATH"],
             "HOME": str(self.root),
@@ -76,8 +78,35 @@ class Bridge:
         folder.mkdir(parents=True, exist_ok=True)
         (folder / "cordis.patch.yml").write_text(rows if isinstance(rows, str) else yaml.safe_dump(rows))
 
+    def be_ordinary_user(self):
+        """Root may do what an ordinary user may not, which hides faults of the sandbox."""
+        if os.geteuid() == 0:
+            self._as_user = [shutil.which("unshare"), "--mount", sys.executable, "-I", as_user.__file__]
+        return self
+
+    def _handed_over(self, command):
+        if self._as_user:
+            subprocess.run(["chown", "-R", f"{as_user.USER_ID}:{as_user.USER_ID}", self.root], check=True)
+        return [*self._as_user, *command]
+
+    def shell(self, script, folder=None):
+        """The user's own, outside the sandbox."""
+        command = self._handed_over(["bash", "-ec", script])
+        options = {"stdin": subprocess.DEVNULL, "capture_output": True, "text": True, "timeout": 90}
+        done = subprocess.run(command, env=self.env, cwd=folder or self.workspace, **options)
+        assert done.returncode == 0, done.stderr
+        return done.stdout
+
+    def results_of(self, *calls, prompt=None):
+        """What each of the agent's tool calls returned."""
+        prompt = prompt or f"try these ({len(self.model.requests)})"
+        self.model.on(prompt, *calls, f"finished {prompt}")
+        self.telegram.say(prompt)
+        self.telegram.expect(f"finished {prompt}", seconds=120)
+        return self.model.seen(prompt)[-1].results[-len(calls) :]
+
     def cli(self, *arguments, **env):
-        command = [*self.command, *arguments, "--config", str(self.config)]
+        command = self._handed_over([*self.command, *arguments, "--config", str(self.config)])
         options = {"stdin": subprocess.DEVNULL, "capture_output": True, "text": True, "timeout": 90}
         return subprocess.run(command, env=self.env | env, cwd=self.root, **options)
 
@@ -88,7 +117,12 @@ class Bridge:
         self._log_start = self.log_path.stat().st_size
         with self.log_path.open("ab") as log:
             self.process = subprocess.Popen(
-                command, env=self.env, cwd=self.root, stdin=stdin, stdout=stdout or log, stderr=log
+                self._handed_over(command),
+                env=self.env,
+                cwd=self.root,
+                stdin=stdin,
+                stdout=stdout or log,
+                stderr=log,
             )
 
     def launch(self, *arguments, **settings):

@@ -12,7 +12,7 @@ class Clock:
             f"book.clock = lambda: float(pathlib.Path({str(self._path)!r}).read_text())\n"
             "scheduler.LOOK_EVERY_SECONDS = 0.05\n"
         )
-        bridge.inject(code=self.code)
+        bridge.inject(code=bridge.env.get("KIT_CODE", "") + self.code)
 
     def set(self, time):
         """An ISO time with an offset, or a Unix time."""

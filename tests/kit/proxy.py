@@ -25,6 +25,8 @@ class Proxy:
                 writer.write(b"\x05\x00")
                 await reader.read(1024)
                 writer.write(b"\x05\x00\x00\x01" + bytes(6))
+            elif first.startswith(b"CONNECT "):
+                writer.write(b"HTTP/1.1 200 OK\r\n\r\n")
             else:
                 self.traffic += first
                 far_writer.write(first)

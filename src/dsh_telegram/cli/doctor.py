@@ -2,18 +2,22 @@
 
 import asyncio
 import shlex
+import tempfile
 from argparse import Namespace
+from pathlib import Path
 
 from dsh_telegram import posix, wording
 from dsh_telegram.config.credentials import Credentials, check_job_chats, load_credentials
 from dsh_telegram.config.secrets import key_store, mask
 from dsh_telegram.config.settings import Settings, load_settings
+from dsh_telegram.containment import Tasks
 from dsh_telegram.delivery.poller import why_not_polling
 from dsh_telegram.errors import Fatal, first_cause
 from dsh_telegram.harness import process, profile
 from dsh_telegram.harness.client import Harness
 from dsh_telegram.harness.errors import HarnessError
 from dsh_telegram.harness.events import Failure
+from dsh_telegram.sandbox.sandbox import Sandbox
 from dsh_telegram.store import database_path
 from dsh_telegram.store.database import inspect
 from dsh_telegram.telegram import errors, polling
@@ -21,13 +25,6 @@ from dsh_telegram.telegram.api import Api
 from dsh_telegram.telegram.proxy import without_login
 
 _MODEL_SECONDS = 60
-_SANDBOXES = {
-    "bwrap": "bubblewrap. The bridge's and DSH's secrets are hidden from the agent.",
-    "sandbox-exec": (
-        "Seatbelt. The secrets' contents are denied, but a command can still see their names and sizes, and "
-        "other processes' arguments and environment. Keep secrets in the files, not in variables."
-    ),
-}
 
 
 class Report:
@@ -54,6 +51,7 @@ def main(options: Namespace) -> int:
     if credentials := _check_credentials(report, settings):
         _check_database(report, settings, credentials)
         asyncio.run(_check_telegram(report, settings, credentials))
+    asyncio.run(_check_sandbox(report, settings))
     asyncio.run(_check_runtime(report, settings))
     return 1 if report.failures else 0
 
@@ -102,6 +100,21 @@ async def _check_telegram(report: Report, settings: Settings, credentials: Crede
         report.ok("Webhook", "none")
 
 
+async def _check_sandbox(report: Report, settings: Settings) -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        async with asyncio.TaskGroup() as tasks:
+            sandbox = Sandbox(settings, Path(folder).resolve(), Tasks(tasks), lambda project, renamed: None)
+            await sandbox.prove()
+    if sandbox.problem:
+        report.fail("Sandbox", wording.sandbox.unusable(sandbox.problem))
+    elif settings.network == "open":
+        report.ok(
+            "Sandbox", f"{sandbox.back_end} kept a test command from a private file. The network is open."
+        )
+    else:
+        report.ok("Sandbox", f"{sandbox.back_end} kept a test command from a private file and a local port")
+
+
 async def _check_runtime(report: Report, settings: Settings) -> None:
     harness = Harness(settings, bot_id=0)
     running = asyncio.create_task(process.run_once(settings, harness))
@@ -114,10 +127,6 @@ async def _check_runtime(report: Report, settings: Settings) -> None:
         cause = first_cause(error) if error else f"{wording.problems.outage(running.result())} {cure}"
         return report.fail("Runtime", cause)
     report.ok("Runtime", f"DSH {harness.version}")
-    if harness.sandbox in _SANDBOXES:
-        report.ok("Sandbox", _SANDBOXES[harness.sandbox])
-    else:
-        report.fail("Sandbox", f"{wording.problems.no_sandbox()} On Debian or Ubuntu: apt install bubblewrap")
     model = harness.rules.default
     try:
         failure = await asyncio.wait_for(harness.try_model(model), _MODEL_SECONDS)

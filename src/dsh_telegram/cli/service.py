@@ -12,9 +12,9 @@ from pathlib import Path
 import platformdirs
 
 from dsh_telegram import posix
-from dsh_telegram.config.credentials import TOKEN_VARIABLE, USERS_VARIABLE, load_credentials
+from dsh_telegram.config.credentials import USERS_VARIABLE, load_credentials
 from dsh_telegram.config.secrets import DEEPSEEK_KEY, stored_keys
-from dsh_telegram.config.settings import APP_NAME, Settings, load_settings
+from dsh_telegram.config.settings import APP_NAME, TOKEN_VARIABLE, Settings, load_settings
 from dsh_telegram.errors import ConfigError, Fatal
 
 # A service starts with a bare environment, and the agent needs the user's own tools.

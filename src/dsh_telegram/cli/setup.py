@@ -15,7 +15,7 @@ from dsh_telegram.config import credentials as creds
 from dsh_telegram.config.editing import update_settings
 from dsh_telegram.config.parsing import read_yaml, validate
 from dsh_telegram.config.secrets import DEEPSEEK_KEY, store_key, stored_keys
-from dsh_telegram.config.settings import Settings, default_settings_path, parse_settings
+from dsh_telegram.config.settings import TOKEN_VARIABLE, Settings, default_settings_path, parse_settings
 from dsh_telegram.delivery.poller import checked_name
 from dsh_telegram.errors import ConfigError
 from dsh_telegram.telegram.api import Api
@@ -94,9 +94,9 @@ def _choose_workspace(answers: Answers, existing: Any, file: Path) -> tuple[Sett
 
 
 def _choose_token(answers: Answers, settings: Settings, stored: str) -> tuple[str, str]:
-    known = os.environ.get(creds.TOKEN_VARIABLE) or stored
+    known = os.environ.get(TOKEN_VARIABLE) or stored
     if not (known or answers.interactive):
-        raise ConfigError(f"No bot token. Set {creds.TOKEN_VARIABLE}, or run setup in a terminal.")
+        raise ConfigError(f"No bot token. Set {TOKEN_VARIABLE}, or run setup in a terminal.")
     while True:
         hint = "Enter keeps the current one" if known else "create a bot with @BotFather to get one"
         typed = getpass.getpass(f"Bot token (hidden; {hint}): ") if answers.interactive else ""
@@ -105,7 +105,7 @@ def _choose_token(answers: Answers, settings: Settings, stored: str) -> tuple[st
             return token, asyncio.run(_check_bot(answers, settings, token))
         except (ValueError, ConfigError) as error:
             if not answers.interactive:
-                raise ConfigError(f"{creds.TOKEN_VARIABLE}: {error}") from None
+                raise ConfigError(f"{TOKEN_VARIABLE}: {error}") from None
             print(f"That did not work: {error}")
 
 
@@ -141,10 +141,10 @@ def _choose_key(answers: Answers, settings: Settings) -> str:
 def _choose_behaviour(answers: Answers, settings: Settings) -> dict[str, object]:
     approvals, schedules = answers.approvals, answers.schedules
     if answers.interactive and approvals is None:
-        question = (
-            "When the agent wants to act outside its workspace, ask you in the chat? (No: always refuse.)"
-        )
-        approvals = "ask" if _yes(question, settings.approvals == "ask") else "reject"
+        print("Some work, such as git push, needs your own keys, and so has to leave the agent's sandbox.")
+        question = "For each such command, ask you in the chat? (Recommended. No: always refuse.)"
+        has_declined = "approvals" in settings.model_fields_set and settings.approvals == "reject"
+        approvals = "ask" if _yes(question, not has_declined) else "reject"
     if answers.interactive and schedules is None:
         schedules = _yes("Allow scheduled jobs and reminders?", settings.enable_schedules)
     return {

@@ -16,7 +16,9 @@ async def get(packer: Packer, request: Request) -> None:
         raise ProjectGone(project)
     try:
         thread_id = conversation.replies.address.thread_id
-        writes = await packer.pack(project, name, thread_id, as_photo=False)
+        session = request.store.sessions.current(conversation.replies.conversation_id)
+        folder, path = conversation.confinement.place_of(name, project, session.id if session else "")
+        writes = await packer.pack(folder, path, thread_id, as_photo=False)
     except FileProblem as problem:
         return request.reply(wording.files.not_sent(name, problem), series="not sent")
     with request.settling() as replies:

@@ -14,6 +14,7 @@ from dsh_telegram.delivery.order import Rank
 from dsh_telegram.harness.client import Harness
 from dsh_telegram.harness.errors import HarnessError, ProjectGone
 from dsh_telegram.health import Health
+from dsh_telegram.sandbox.sandbox import Sandbox
 from dsh_telegram.view.replies import Button
 
 _STATUS_SECONDS = 1
@@ -27,8 +28,8 @@ _HEADLINES = {
 
 
 class Status:
-    def __init__(self, harness: Harness, health: Health, running_jobs: RunningJobs) -> None:
-        self._harness, self._health, self.running_jobs = harness, health, running_jobs
+    def __init__(self, harness: Harness, sandbox: Sandbox, health: Health, running_jobs: RunningJobs) -> None:
+        self._harness, self._sandbox, self._health, self.running_jobs = harness, sandbox, health, running_jobs
 
     async def show(self, request: Request) -> None:
         conversation, harness, words = request.conversation, self._harness, wording.status
@@ -47,7 +48,8 @@ class Status:
             background=conversation.follower.background,
             context=context,
             permission=conversation.scope().permission,
-            has_sandbox=bool(harness.sandbox) or not facts.runtime_is_up,
+            network_is_open=self._sandbox.is_open,
+            sandbox_problem=self._sandbox.problem,
             poll_problem=self._health.poll_problem,
             last_error=(time.time() - last.at, last.message) if last and not session.blocked_by else None,
         )

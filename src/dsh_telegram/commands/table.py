@@ -7,9 +7,12 @@ from zoneinfo import ZoneInfo
 
 from dsh_telegram import wording
 from dsh_telegram.commands import files, sessions, turns
+from dsh_telegram.commands.access import AccessCommands
 from dsh_telegram.commands.models import ModelCommands
 from dsh_telegram.commands.request import Handler, Request
 from dsh_telegram.commands.status import Status
+from dsh_telegram.conversation.confinement import RESTORE_ACTION
+from dsh_telegram.conversation.gate import HOST_ACTION
 from dsh_telegram.delivery.apologies import RESEND
 from dsh_telegram.files.outgoing import Packer
 
@@ -27,7 +30,12 @@ async def _jobs_are_off(request: Request) -> None:
 
 
 def commands(
-    status: Status, models: ModelCommands, packer: Packer, zone: ZoneInfo, jobs: Handler | None
+    status: Status,
+    models: ModelCommands,
+    access: AccessCommands,
+    packer: Packer,
+    zone: ZoneInfo,
+    jobs: Handler | None,
 ) -> list[Command]:
     """In the menu's order. The menu adds /help."""
     words = wording.commands
@@ -43,12 +51,13 @@ def commands(
         Command("goal", words.about_goal, partial(turns.pass_to_dsh, "goal")),
         Command("get", words.about_get, partial(files.get, packer)),
         Command("export", words.about_export, sessions.export),
+        Command("access", words.about_access, access.show),
         Command("jobs", words.about_jobs if jobs else None, jobs or _jobs_are_off),
         Command("reset", words.about_reset, sessions.reset),
     ]
 
 
-def actions(status: Status, models: ModelCommands) -> dict[str, Handler]:
+def actions(status: Status, models: ModelCommands, access: AccessCommands) -> dict[str, Handler]:
     """These names are stored with the buttons, so they must not change."""
     return {
         "status": status.show,
@@ -64,5 +73,9 @@ def actions(status: Status, models: ModelCommands) -> dict[str, Handler]:
         "pick_model": models.pick,
         "resume": sessions.resume,
         "retry": sessions.try_again,
+        "access": access.show,
+        "take_back": access.take_back,
+        HOST_ACTION: access.decide,
+        RESTORE_ACTION: access.restore,
         RESEND: files.resend,
     }

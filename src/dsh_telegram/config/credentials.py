@@ -9,11 +9,10 @@ from typing import Annotated, Any, Self
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from dsh_telegram import posix
-from dsh_telegram.config.parsing import Section, one_or_many, read_bytes, validate
-from dsh_telegram.config.settings import Settings
+from dsh_telegram.config.parsing import Section, listed, read_bytes, validate
+from dsh_telegram.config.settings import TOKEN_VARIABLE, Settings
 from dsh_telegram.errors import ConfigError
 
-TOKEN_VARIABLE = "TELEGRAM_BOT_TOKEN"
 USERS_VARIABLE = "TELEGRAM_ALLOWED_USER_IDS"
 
 
@@ -33,10 +32,6 @@ def _numeric_id(value: object) -> int:
     return int(str(value))
 
 
-def _id_list(value: object) -> object:
-    return re.findall(r"[^\s,;]+", value) if isinstance(value, str) else one_or_many(value)
-
-
 ChatId = Annotated[int, BeforeValidator(_numeric_id)]
 UserId = Annotated[int, Field(gt=0), BeforeValidator(_numeric_id)]
 
@@ -44,8 +39,8 @@ UserId = Annotated[int, Field(gt=0), BeforeValidator(_numeric_id)]
 class Credentials(Section):
     bot_token: str = Field(repr=False)
     allowed_user_id: UserId | None = None
-    allowed_user_ids: Annotated[tuple[UserId, ...], BeforeValidator(_id_list)] = ()
-    allowed_chat_ids: Annotated[tuple[ChatId, ...], BeforeValidator(_id_list)] = ()
+    allowed_user_ids: Annotated[tuple[UserId, ...], BeforeValidator(listed)] = ()
+    allowed_chat_ids: Annotated[tuple[ChatId, ...], BeforeValidator(listed)] = ()
 
     _token = field_validator("bot_token")(check_token)
 

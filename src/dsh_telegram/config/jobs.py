@@ -6,6 +6,7 @@ from typing import Annotated, Literal, Self
 from cronsim import CronSim, CronSimError
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 
+from dsh_telegram.config.hosts import Hosts
 from dsh_telegram.config.parsing import Section, one_or_many
 
 Permission = Literal["read-only", "workspace-write"]
@@ -46,6 +47,7 @@ class JobSettings(Section):
     label: str | None = Field(None, max_length=100)
     prompt: str = Field(min_length=1, max_length=100_000)
     permission_preset: Permission = "read-only"
+    allowed_hosts: Hosts = ()
     chat_id: int | None = None
     hour: int | None = Field(None, ge=0, le=23)
     minute: int | None = Field(None, ge=0, le=59)

@@ -1,6 +1,7 @@
 """Reading a user's file into a model, with errors that name the file, the key and the cure."""
 
 import difflib
+import re
 from collections.abc import Hashable, Mapping
 from pathlib import Path
 from typing import Any, ClassVar, TypeVar
@@ -43,6 +44,11 @@ class Section(BaseModel):
 
 def one_or_many(value: object) -> list[object]:
     return value if isinstance(value, list) else [value]
+
+
+def listed(value: object) -> list[object]:
+    """Words may also stand on one line, with commas or spaces between them."""
+    return [*re.findall(r"[^\s,;]+", value)] if isinstance(value, str) else one_or_many(value)
 
 
 S = TypeVar("S", bound=Section)

@@ -10,9 +10,8 @@ from urllib.parse import urlsplit
 import yaml
 
 from dsh_telegram import posix
-from dsh_telegram.config.credentials import TOKEN_VARIABLE
 from dsh_telegram.config.parsing import read_yaml
-from dsh_telegram.config.settings import Settings
+from dsh_telegram.config.settings import TOKEN_VARIABLE, Settings
 from dsh_telegram.errors import ConfigError
 
 DEEPSEEK_KEY = "DEEPSEEK_API_KEY"

@@ -9,12 +9,14 @@ from zoneinfo import ZoneInfo, available_timezones
 import platformdirs
 from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo, field_validator, model_validator
 
+from dsh_telegram.config.hosts import Hosts
 from dsh_telegram.config.jobs import JobSettings, Permission, capped
-from dsh_telegram.config.parsing import Section, one_or_many, read_yaml, validate
+from dsh_telegram.config.parsing import Section, listed, one_or_many, read_yaml, validate
 from dsh_telegram.errors import ConfigError
 
 APP_NAME = "dsh-telegram"
 PROFILE_ROW = "Row telegram-bridge of the DSH profile"
+TOKEN_VARIABLE = "TELEGRAM_BOT_TOKEN"
 HOSTED_API_URL = "https://api.telegram.org"
 
 
@@ -26,7 +28,7 @@ def _absolute(path: Path, info: ValidationInfo) -> Path:
     """Relative paths start at the settings file, so that they mean the same from any folder."""
     base: Path = (info.context or {}).get("folder") or Path.home()
     try:
-        return (base / path.expanduser()).resolve()
+        return base / path.expanduser()
     except RuntimeError:
         raise ValueError(f"{path} names no known home folder; write ~/ before a folder of yours") from None
 
@@ -41,7 +43,24 @@ def _url(*schemes: str) -> AfterValidator:
     return AfterValidator(check)
 
 
-Folder = Annotated[Path, AfterValidator(_absolute)]
+def _variable(name: str) -> str:
+    if not (name.isascii() and name.isidentifier()):
+        raise ValueError(f"write {name[:60]!r} as one variable's whole name, such as DATABASE_URL")
+    return name
+
+
+def _paths(value: object) -> list[object]:
+    """An empty one would mean the settings' own folder."""
+    if "" in (paths := one_or_many(value)):
+        raise ValueError("an item is empty. YAML reads a bare ~ as nothing, so write ~/ for the home folder")
+    return paths
+
+
+Folder = Annotated[Path, AfterValidator(_absolute), AfterValidator(Path.resolve)]
+# Left with their links, since the sandbox must not follow one that the agent could have made.
+Paths = Annotated[tuple[Annotated[Path, AfterValidator(_absolute)], ...], BeforeValidator(_paths)]
+Ports = Annotated[tuple[Annotated[int, Field(gt=0, lt=65536)], ...], BeforeValidator(listed)]
+Variables = Annotated[tuple[Annotated[str, AfterValidator(_variable)], ...], BeforeValidator(listed)]
 WebUrl = Annotated[str, _url("https", "http")]
 ProxyUrl = Annotated[str, _url("http", "https", "socks5", "socks5h", "socks4")]
 
@@ -59,6 +78,13 @@ class Settings(Section):
     agent_preset: str | None = None
     permission_preset: Permission = "workspace-write"
     approvals: Literal["reject", "ask"] = "reject"
+    readable_paths: Paths = ()
+    writable_paths: Paths = ()
+    allowed_hosts: Hosts = ()
+    host_ports: Ports = ()
+    publish_ports: Ports = ()
+    pass_env: Variables = ()
+    network: Literal["filtered", "open"] = "filtered"
     provider: str | None = None
     model: str | None = None
     reasoning_effort: str | None = None
@@ -95,12 +121,23 @@ class Settings(Section):
     @model_validator(mode="after")
     def _workspace_holds_no_secrets(self, info: ValidationInfo) -> Self:
         file = self._file = (info.context or {}).get("file")
-        for name, path in {"the settings file": file, "dataDir": self.data_dir, "dshHome": self.home}.items():
-            if path and (path.is_relative_to(self.cwd) or self.cwd.is_relative_to(path)):
-                raise ValueError(
-                    f"cwd: the workspace {self.cwd} overlaps {name} ({path}), which the agent must not "
-                    "reach. Give the workspace a folder of its own"
-                )
+        private = {"the settings file": file, "dataDir": self.data_dir, "dshHome": self.home}
+        writable = [("cwd", self.cwd), *(("writablePaths", path.resolve()) for path in self.writable_paths)]
+        for key, folder in writable:
+            for name, path in private.items():
+                if path and (path.is_relative_to(folder) or folder.is_relative_to(path)):
+                    raise ValueError(
+                        f"{key}: {folder} overlaps {name} ({path}), which the agent must not reach. "
+                        "Give the agent a folder of its own"
+                    )
+        return self
+
+    @model_validator(mode="after")
+    def _sandbox_fits(self) -> Self:
+        if TOKEN_VARIABLE in self.pass_env:
+            raise ValueError(f"passEnv: {TOKEN_VARIABLE} is never passed to the agent")
+        if both := set(self.host_ports) & set(self.publish_ports):
+            raise ValueError(f"publishPorts: {min(both)} is in hostPorts too. A port can lead only one way")
         return self
 
     @model_validator(mode="after")

@@ -8,6 +8,7 @@ from typing import Any
 from dsh_telegram import wording
 from dsh_telegram.conversation import briefing
 from dsh_telegram.conversation.asks import Asks
+from dsh_telegram.conversation.confinement import Confinement
 from dsh_telegram.conversation.follower import Follower
 from dsh_telegram.conversation.scope import Scope
 from dsh_telegram.errors import Fatal
@@ -42,11 +43,13 @@ class AgentRequests:
         replies: Replies,
         asks: Asks,
         follower: Follower,
+        confinement: Confinement,
         packer: Packer,
         tools: Sequence[AgentTool],
         asks_for_approval: bool,
     ) -> None:
         self._replies, self._asks, self._follower, self._packer = replies, asks, follower, packer
+        self._confinement = confinement
         self._tools, self._asks_for_approval = {tool.name: tool for tool in tools}, asks_for_approval
 
     def tools(self, scope: Scope) -> list[dict[str, Any]]:
@@ -73,7 +76,7 @@ class AgentRequests:
                 turn = self._follower.turn
                 return await self._asks.questions(params["questions"], turn.lead_up if turn else "")
             case "present":
-                return await self._present(params["files"], scope)
+                return await self._present(params["files"], scope, params["sessionId"])
         return await self._tools[params["name"]].run(ToolCall(params["input"], self._replies, self._asks))
 
     async def _approve(self, params: dict[str, Any], scope: Scope) -> bool:
@@ -89,21 +92,23 @@ class AgentRequests:
             shown = {
                 n: v if isinstance(v, str) else json.dumps(v, ensure_ascii=False) for n, v in call.items()
             }
-            return wording.asks.approval(tool, str(reason), access, shown)
+            return wording.asks.approval(tool, str(reason), access, shown, params.get("place"))
 
         yes = wording.asks.allow_button(), wording.asks.allowed()
-        return await self._asks.confirm(compose, yes, (wording.asks.deny_button(), wording.asks.denied()))
+        granted = await self._asks.confirm(compose, yes, (wording.asks.deny_button(), wording.asks.denied()))
+        # An approved git push would run whatever hook the agent has just written.
+        await self._confinement.settle()
+        return granted
 
-    async def _present(self, files: list[dict[str, str]], scope: Scope) -> str | None:
+    async def _present(self, files: list[dict[str, str]], scope: Scope, session_id: str) -> str | None:
         """Returns what the agent must be told, if some file was refused."""
         refusals, thread_id = [], self._replies.address.thread_id
         for file in files:
-            name, caption = file["path"], file.get("description", "")
+            folder, name = self._confinement.place_of(file["path"], scope.project, session_id)
+            caption = file.get("description", "")
             try:
-                self._replies.post(
-                    await self._packer.pack(scope.project, name, thread_id, caption, as_photo=True)
-                )
+                self._replies.post(await self._packer.pack(folder, name, thread_id, caption, as_photo=True))
             except FileProblem as problem:
-                refusals.append(wording.files.not_sent(name.removeprefix(f"{scope.project}/"), problem))
+                refusals.append(wording.files.not_sent(name.removeprefix(f"{folder}/"), problem))
                 self._replies.say(refusals[-1], series="not sent")
         return briefing.not_presented(refusals, len(files)) if refusals else None

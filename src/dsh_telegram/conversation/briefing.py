@@ -3,6 +3,7 @@
 import re
 from datetime import datetime
 
+from dsh_telegram.sandbox import refusals
 from dsh_telegram.telegram.updates import Message
 
 _SURFACE = (
@@ -24,7 +25,7 @@ _SKILL_CALL = re.compile(r"(?<![^\s\ufeff])/[a-z0-9-]+(?![^\s\ufeff])")
 
 
 def instructions(is_watched: bool) -> str:
-    return _SURFACE if is_watched else _SURFACE + _UNATTENDED
+    return "\n\n".join([_SURFACE if is_watched else _SURFACE + _UNATTENDED, refusals.BRIEFING])
 
 
 def _defused(text: str) -> str:

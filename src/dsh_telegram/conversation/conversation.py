@@ -9,6 +9,7 @@ from dsh_telegram import wording
 from dsh_telegram.conversation import state
 from dsh_telegram.conversation.asks import Asks
 from dsh_telegram.conversation.bell import Bell
+from dsh_telegram.conversation.confinement import Confinement
 from dsh_telegram.conversation.follower import Follower
 from dsh_telegram.conversation.outcome import Outcomes
 from dsh_telegram.conversation.queue import Queue
@@ -46,6 +47,7 @@ class Conversation:
     live: LiveView
     queue: Queue
     asks: Asks
+    confinement: Confinement
     outcomes: Outcomes
     follower: Follower
     session: Session
@@ -65,7 +67,8 @@ class Conversation:
             running=self.queue.of("running"),
             is_fetching=bool(self.fetching),
             has_turn=self.follower.turn is not None,
-            is_asking=self.asks.any_open,
+            is_asking=self.asks.any_open or self.confinement.gate.waiting > 0,
+            is_defied=self.confinement.is_defied,
             background=self.follower.background.total,
             is_wanted=session.is_wanted,
             was_cut_off=session.phase is Phase.CLOSED and session.was_cut_off,

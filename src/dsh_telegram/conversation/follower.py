@@ -9,6 +9,7 @@ from dsh_telegram import wording
 from dsh_telegram.containment import contained
 from dsh_telegram.conversation.asks import Asks
 from dsh_telegram.conversation.bell import Bell
+from dsh_telegram.conversation.confinement import Confinement
 from dsh_telegram.conversation.outcome import Outcomes
 from dsh_telegram.conversation.queue import Queue
 from dsh_telegram.harness import events
@@ -28,11 +29,13 @@ class Follower:
         asks: Asks,
         live: LiveView,
         outcomes: Outcomes,
+        confinement: Confinement,
         bell: Bell,
         on_tools_used: Callable[[str], None],
     ) -> None:
         self._sessions, self._queue, self._asks, self._live = sessions, queue, asks, live
         self._outcomes, self._bell, self._on_tools_used = outcomes, bell, on_tools_used
+        self._confinement = confinement
         self._events: asyncio.Queue[tuple[str, events.Event]] = asyncio.Queue()
         self._cut_off: Turn | None = None
         self._missed_some = False
@@ -69,6 +72,7 @@ class Follower:
         match event:
             case events.TurnStarted():
                 self.turn = Turn()
+                self._confinement.turn_started()
                 self._bell.ring()
             case events.TurnEnded():
                 await self._end_turn(session_id, self.turn or Turn(), event)
@@ -104,6 +108,7 @@ class Follower:
             end = replace(end, kind="timeout")
         if end.kind == "interrupted" and self.stopped_unseen:
             end = replace(end, kind="aborted")
+        await self._confinement.settle()
         await self._outcomes.deliver(session_id, turn, end, self.timed_out_with or self.background)
         self._store_background(session_id, self.background.total)
         if self._missed_some:

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from dsh_telegram import wording
 from dsh_telegram.conversation import briefing
+from dsh_telegram.conversation.confinement import Confinement
 from dsh_telegram.conversation.queue import Queue
 from dsh_telegram.conversation.session import Session
 from dsh_telegram.conversation.skills import Skills, nearest
@@ -27,9 +28,10 @@ class Handover:
         replies: Replies,
         queue: Queue,
         session: Session,
+        confinement: Confinement,
     ) -> None:
         self._store, self._spool, self._skills, self._token = store, spool, skills, token
-        self._replies, self._queue, self._session = replies, queue, session
+        self._replies, self._queue, self._session, self._confinement = replies, queue, session, confinement
 
     def _without_token(self, text: str) -> str:
         return text.replace(self._token, briefing.TOKEN_STAND_IN)
@@ -47,6 +49,8 @@ class Handover:
         images = [
             {"path": str(self._spool.path(w.image)), "mediaType": w.image_type} for w in batch if w.image
         ]
+        # Not the context, which may quote the agent.
+        self._confinement.prompted("\n".join(work.text for work in batch))
         with self._store.transaction():
             self._queue.move(batch, "running", run_id=head.id)
             if text != typed and not head.tries:
@@ -58,6 +62,7 @@ class Handover:
 
     async def command(self, work: DshCommand) -> None:
         session, compacts = self._session, work.text == "/compact"
+        self._confinement.prompted(work.text)
         self._queue.move([work], "running")
         self._queue.clear_reactions([work])
         before = await session.call("contextTokens") if compacts else 0
@@ -93,6 +98,7 @@ class Handover:
 
     def switch(self, work: Switch) -> None:
         sessions, conversation_id = self._store.sessions, self._replies.conversation_id
+        left = sessions.current(conversation_id)
         with self._store.transaction():
             for orphan in self._queue.of("running"):
                 self._queue.finish([orphan], wording.turns.interrupted())
@@ -108,5 +114,7 @@ class Handover:
                 sessions.start(conversation_id)
                 self._replies.say(wording.sessions.started())
         self._queue.clear_reactions([work])
+        if left:
+            self._confinement.discard(left.id)
         self._session.unblock()
         self._session.want()

@@ -10,8 +10,10 @@ from dsh_telegram.conversation.agent import AgentRequests, AgentTool
 from dsh_telegram.conversation.asks import Asks
 from dsh_telegram.conversation.attachments import Attachments
 from dsh_telegram.conversation.bell import Bell
+from dsh_telegram.conversation.confinement import Confinement
 from dsh_telegram.conversation.conversation import Conversation, Surroundings
 from dsh_telegram.conversation.follower import Follower
+from dsh_telegram.conversation.gate import Gate
 from dsh_telegram.conversation.handover import Handover
 from dsh_telegram.conversation.outcome import OnOutcome, Outcomes
 from dsh_telegram.conversation.queue import Queue
@@ -24,6 +26,7 @@ from dsh_telegram.delivery.spool import Spool
 from dsh_telegram.files.incoming import Fetcher
 from dsh_telegram.files.outgoing import Packer
 from dsh_telegram.health import Health
+from dsh_telegram.sandbox.sandbox import Sandbox
 from dsh_telegram.store import Store
 from dsh_telegram.store.conversations import Address
 from dsh_telegram.view.live import Live, LiveView
@@ -42,6 +45,7 @@ class Conversations:
     fetcher: Fetcher
     packer: Packer
     surroundings: Surroundings
+    sandbox: Sandbox
     skills: Skills
     tools: Sequence[AgentTool]
     scope_of: Callable[[Address], Scope]
@@ -55,6 +59,9 @@ class Conversations:
         if address not in self._built:
             self._built[address] = self._build(address)
         return self._built[address]
+
+    def all(self) -> list[Conversation]:
+        return list(self._built.values())
 
     def replies(self, address: Address) -> Replies:
         return Replies(self.store, self.sender, self.spool, address)
@@ -89,13 +96,23 @@ class Conversations:
 
         live = LiveView(partial(Live, store, self.sender, replies, tasks, settings.streaming))
         queue, asks = Queue(store, replies, bell), Asks(store, replies, bell)
+        confinement = Confinement(self.sandbox, Gate(store.grants, replies, scope, bell), replies, bell)
         outcomes = Outcomes(store, replies, queue, scope, self.on_outcome, self.health, minutes)
-        follower = Follower(store.sessions, queue, asks, live, outcomes, bell, on_tools_used)
+        follower = Follower(store.sessions, queue, asks, live, outcomes, confinement, bell, on_tools_used)
         requests = AgentRequests(
-            replies, asks, follower, self.packer, self.tools, settings.approvals == "ask"
+            replies, asks, follower, confinement, self.packer, self.tools, settings.approvals == "ask"
         )
         session = Session(
-            replies.conversation_id, settings, store, harness, scope, follower, requests, bell, tasks
+            replies.conversation_id,
+            settings,
+            store,
+            harness,
+            scope,
+            follower,
+            requests,
+            confinement,
+            bell,
+            tasks,
         )
         conversation = Conversation(
             surroundings=self.surroundings,
@@ -104,12 +121,13 @@ class Conversations:
             live=live,
             queue=queue,
             asks=asks,
+            confinement=confinement,
             outcomes=outcomes,
             follower=follower,
             session=session,
             bell=bell,
         )
-        handover = Handover(store, self.spool, self.skills, self.token, replies, queue, session)
+        handover = Handover(store, self.spool, self.skills, self.token, replies, queue, session, confinement)
         attachments = Attachments(store, harness, self.fetcher, replies, queue)
         tasks.keep(follower.run)
         self._runners.append(

@@ -101,6 +101,9 @@ class Runner:
                 self._skills.may_differ(conversation.scope().project, session.id)
             case Plain.CLOSE:
                 session.dispose()
+            case Plain.END_BACKGROUND:
+                session.dispose()
+                self._replies.say(wording.sandbox.background_ended())
             case Plain.TELL_OUTAGE:
                 self._tell_outage()
             case Plain.BLOCK_ON_PROJECT:

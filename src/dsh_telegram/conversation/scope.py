@@ -11,6 +11,7 @@ class Scope:
     project: Path
     permission: Permission
     job_label: str | None = None
+    hosts: tuple[str, ...] = ()  # allowed beside those of the settings
 
     @property
     def is_watched(self) -> bool:

@@ -13,11 +13,12 @@ from dsh_telegram.containment import Tasks
 from dsh_telegram.conversation import briefing
 from dsh_telegram.conversation.agent import AgentRequests
 from dsh_telegram.conversation.bell import Bell
+from dsh_telegram.conversation.confinement import Confinement
 from dsh_telegram.conversation.follower import Follower
 from dsh_telegram.conversation.scope import Scope
 from dsh_telegram.conversation.state import Cause, Phase, after
 from dsh_telegram.harness import events
-from dsh_telegram.harness.client import Harness
+from dsh_telegram.harness.client import SANDBOX_REQUESTS, Harness
 from dsh_telegram.harness.errors import Declined, HarnessError, LinkClosed, OtherProject, SessionInUse
 from dsh_telegram.harness.models import Model
 from dsh_telegram.store import Store
@@ -39,6 +40,7 @@ class Session:
         scope: Callable[[], Scope],
         follower: Follower,
         requests: AgentRequests,
+        confinement: Confinement,
         bell: Bell,
         tasks: Tasks,
     ) -> None:
@@ -55,6 +57,7 @@ class Session:
             bell,
             tasks,
         )
+        self._confinement = confinement
         self._disposing: asyncio.Task[None] | None = None
         self._settled = asyncio.Event()
         self.id = ""
@@ -121,6 +124,7 @@ class Session:
             opened = await self._open_when_free(record)
         except HarnessError as error:
             self._harness.listeners.pop(record.id, None)
+            self._confinement.close()
             if isinstance(error, LinkClosed):
                 self._move(Cause.LOST)
             raise
@@ -135,6 +139,7 @@ class Session:
 
     async def _open_when_free(self, record: SessionRecord) -> Any:
         scope, give_up_at = self._scope(), time.monotonic() + _HANDOVER_SECONDS
+        box = await self._confinement.open(record.id, scope.project, self._harness.runtime_paths)
         while True:
             try:
                 async with self._harness.opening:
@@ -146,6 +151,7 @@ class Session:
                         agentPreset=self._settings.agent_preset,
                         timeZone=self._settings.zone.key,
                         instructions=briefing.instructions(scope.is_watched),
+                        box=box,
                         tools=self._requests.tools(scope),
                     )
             except SessionInUse as error:
@@ -181,6 +187,7 @@ class Session:
                 self._store.sessions.closed(self.id, cursor)
         finally:
             self._harness.listeners.pop(self.id, None)
+            self._confinement.close()
             self._follower.forget_work()
             self._disposing = None
             self._move(Cause.DISPOSED)
@@ -197,10 +204,13 @@ class Session:
 
     def on_event(self, event: events.Event) -> None:
         if isinstance(event, events.Lost):
+            self._confinement.close()
             self._move(Cause.LOST)
         self._follower.add(self.id, event)
 
     async def on_request(self, method: str, params: dict[str, Any]) -> object:
+        if method in SANDBOX_REQUESTS:
+            return await self._confinement.answer(method, params)
         if self.phase is not Phase.OPEN:
             raise Declined(briefing.TURN_OVER)
         return await self._requests.answer(method, params, self._scope())

@@ -68,6 +68,7 @@ class Facts:
     has_turn: bool = False
     is_asking: bool = False
     background: int = 0
+    is_defied: bool = False  # the agent keeps making a file that the sandbox disables
     is_wanted: bool = False  # someone waits for the session, or soon will
     was_cut_off: bool = False  # its log may hold turns that the chat has not had
     has_project: bool = True
@@ -122,6 +123,7 @@ class Plain(Enum):
     CLOSE = auto()
     TELL_OUTAGE = auto()
     BLOCK_ON_PROJECT = auto()
+    END_BACKGROUND = auto()
 
 
 @dataclass(frozen=True)
@@ -200,6 +202,8 @@ def _while_closed(facts: Facts) -> Step:
 
 
 def _while_open(facts: Facts) -> Step:
+    if facts.is_defied and facts.background and not (facts.running or facts.has_turn):
+        return Plain.END_BACKGROUND
     # Out of turn, so that a typo is answered at once.
     if skills := [work for work in facts.waiting if isinstance(work, Skill)]:
         return LookUp(skills)

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import re
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -9,19 +10,20 @@ from functools import partial
 from pathlib import Path
 from typing import Any, Protocol
 
+from dsh_telegram.config.secrets import provider_keys
 from dsh_telegram.config.settings import Settings
 from dsh_telegram.containment import contained
 from dsh_telegram.errors import ConfigError
 from dsh_telegram.harness import events
 from dsh_telegram.harness.errors import Declined, HarnessError, LinkClosed, Outage
-from dsh_telegram.harness.guard import guard
 from dsh_telegram.harness.link import Link
 from dsh_telegram.harness.models import Model, ModelInfo, ModelRules
 from dsh_telegram.timing import wait_for
 
 # How long a command waits for a runtime that is starting.
 PATIENCE_SECONDS = 20
-SESSION_REQUESTS = ("approve", "ask", "present", "tool")
+SANDBOX_REQUESTS = ("launch", "launchSearch", "ended", "place", "mayFetch", "learnLinks", "notes")
+SESSION_REQUESTS = ("approve", "ask", "present", "tool", *SANDBOX_REQUESTS)
 
 
 class Listener(Protocol):
@@ -49,7 +51,7 @@ class Harness:
         self.changed = asyncio.Event()  # it came up, or failed
         self.outage: Outage | None = None
         self.down_since: float | None = None
-        self.sandbox: str | None = None
+        self.runtime_paths: list[str] = []
         self.version: str | None = None
 
     @contextlib.contextmanager
@@ -69,8 +71,11 @@ class Harness:
 
     async def greet(self) -> None:
         """Put the guards in place, and check the settings against what this DSH has."""
-        info = await self.call("hello", **guard(self._settings, self._bot_id))
-        self._providers, self.sandbox, self.version = info["providers"], info["sandbox"], info["dshVersion"]
+        # DSH is told the shape of the token, never the token.
+        patterns = [rf"{self._bot_id}:[\w-]{{20,}}", *map(re.escape, provider_keys(self._settings))]
+        info = await self.call("hello", secretPattern="|".join(patterns))
+        self._providers, self.version = info["providers"], info["dshVersion"]
+        self.runtime_paths = info["runtimePaths"]
         if (preset := self._settings.agent_preset) and preset not in info["presets"]:
             raise self._mistake("agentPreset", preset, info["presets"])
         default = info["defaultModel"]

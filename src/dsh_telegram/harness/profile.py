@@ -5,8 +5,7 @@ import os
 from pathlib import Path
 
 from dsh_telegram import posix
-from dsh_telegram.config.credentials import TOKEN_VARIABLE
-from dsh_telegram.config.settings import Settings
+from dsh_telegram.config.settings import TOKEN_VARIABLE, Settings
 
 PLUGIN_FOLDER = Path(__file__).with_name("plugin")
 

@@ -73,7 +73,8 @@ class JobBook:
         """The bridge's own permission may have been lowered since the job was made."""
         definition = record.definition if (record := self._jobs.get(job_id)) else {}
         permission = capped(definition.get("permission", "read-only"), chats.permission)
-        return replace(chats, permission=permission, job_label=definition.get("label", job_id))
+        label, hosts = definition.get("label", job_id), tuple(definition.get("allowed_hosts", ()))
+        return replace(chats, permission=permission, job_label=label, hosts=hosts)
 
     def on_outcome(self, replies: Replies, outcome: str) -> None:
         if (job_id := replies.address.job_id) and (record := self._jobs.get(job_id)):
@@ -85,4 +86,12 @@ class JobBook:
 def _configured(entry: JobSettings, access: Access) -> Job:
     chat_id = access.lasting_id(entry.chat_id or access.users[0])
     label = entry.label or entry.id
-    return Job(entry.id, label, entry.prompt, entry.permission_preset, chat_id, cron=entry.cron_line)
+    return Job(
+        entry.id,
+        label,
+        entry.prompt,
+        entry.permission_preset,
+        chat_id,
+        cron=entry.cron_line,
+        allowed_hosts=entry.allowed_hosts,
+    )

@@ -1,6 +1,6 @@
 """A job, and the moments at which it is due. Moments are Unix times, which no clock change makes ambiguous."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from itertools import islice, takewhile
@@ -26,6 +26,7 @@ class Job:
     cron: str | None = None
     once_at: float | None = None
     from_chat: bool = False
+    allowed_hosts: Sequence[str] = ()
 
     @property
     def address(self) -> Address:

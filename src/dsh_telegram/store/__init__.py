@@ -5,6 +5,7 @@ from pathlib import Path
 from dsh_telegram.store.cards import Cards
 from dsh_telegram.store.conversations import Conversations, Sessions
 from dsh_telegram.store.database import Database
+from dsh_telegram.store.grants import Grants
 from dsh_telegram.store.inbox import Inbox
 from dsh_telegram.store.jobs import Jobs
 from dsh_telegram.store.menus import Menus
@@ -28,6 +29,7 @@ class Store:
         self.conversations = Conversations(database)
         self.sessions = Sessions(database)
         self.cards = Cards(database)
+        self.grants = Grants(database)
         self.jobs = Jobs(database)
         self.menus = Menus(database)
 

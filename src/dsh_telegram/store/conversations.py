@@ -73,6 +73,11 @@ class Sessions:
         sql = f"SELECT {self._COLUMNS} FROM sessions WHERE id = (SELECT session_id FROM conversations WHERE id = ?)"
         return next((SessionRecord(*row) for row in self._db.rows(sql, conversation_id)), None)
 
+    def all_current(self) -> set[str]:
+        return {
+            id for (id,) in self._db.rows("SELECT session_id FROM conversations WHERE session_id IS NOT NULL")
+        }
+
     def used(self, conversation_id: int, limit: int) -> list[SessionRecord]:
         sql = f"""SELECT {self._COLUMNS} FROM sessions WHERE conversation_id = ? AND title IS NOT NULL
                   ORDER BY used_at DESC LIMIT ?"""

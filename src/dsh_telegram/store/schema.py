@@ -107,4 +107,7 @@ MIGRATIONS = [
 
     CREATE TABLE menus (chat_id INTEGER PRIMARY KEY, digest TEXT NOT NULL)
     """,
+    """
+    CREATE TABLE grants (holder TEXT NOT NULL, host TEXT NOT NULL, PRIMARY KEY (holder, host)) WITHOUT ROWID
+    """,
 ]

@@ -23,7 +23,7 @@ def visible(text: str) -> str:
     return "".join(c if c.isprintable() or c in "\n\t" else ascii(c)[1:-1] for c in text)
 
 
-def approval(tool: str, reason: str, access: str | None, fields: dict[str, str]) -> Text:
+def approval(tool: str, reason: str, access: str | None, fields: dict[str, str], place: str | None) -> Text:
     accesses = {
         None: _("This one call."),
         "workspace-write": _("Writing in the workspace."),
@@ -35,6 +35,9 @@ def approval(tool: str, reason: str, access: str | None, fields: dict[str, str])
     return paragraphs(
         bold(_("🔐 The agent asks for permission:")) + " " + code(tool),
         *shown,
+        bold(_("In the folder:") if "command" in fields else _("The file:")) + " " + code(visible(place))
+        if place
+        else None,
         bold(_("Reason:")) + " " + (visible(reason) or _("None given.")),
         bold(_("Access:")) + " " + accesses.get(access, str(access)),
     )

@@ -6,7 +6,6 @@ from dsh_telegram.wording.language import _, phrase, quoted, sentences
 
 failed_inside = phrase("⚠️ That failed inside the bridge. Its log has the details.")
 disk_full = phrase("The disk that holds DSH's logs is full. Free some space on the computer, then try again.")
-no_sandbox = phrase("No sandbox was found, so shell commands are refused. Install bubblewrap.")
 
 
 def warning(text: str) -> str:

@@ -3,8 +3,9 @@
 from dsh_telegram.harness.errors import HarnessError, Outage
 from dsh_telegram.harness.events import Background
 from dsh_telegram.harness.models import Model
+from dsh_telegram.reasons import SandboxProblem
 from dsh_telegram.render.text import Text, bold, join
-from dsh_telegram.wording import problems, sessions, turns
+from dsh_telegram.wording import problems, sandbox, sessions, turns
 from dsh_telegram.wording.language import _, brief, duration, ngettext, phrase, quoted, sentences
 
 refresh_button = phrase("🔄 Refresh")
@@ -50,7 +51,8 @@ def report(
     background: Background,
     context: tuple[int | None, int | None],
     permission: str,
-    has_sandbox: bool,
+    network_is_open: bool,
+    sandbox_problem: SandboxProblem | None,
     poll_problem: Exception | None,
     last_error: tuple[float, str] | None,
 ) -> Text:
@@ -61,7 +63,8 @@ def report(
         _("Jobs running:"): brief(", ".join(jobs), 200),
         _("Background:"): ", ".join(turns.background_work(background)),
         _("Context:"): _context(*context),
-        _("Sandbox:"): permission if has_sandbox else f"{permission}. {problems.no_sandbox()}",
+        _("Sandbox:"): sandbox.unusable(sandbox_problem) if sandbox_problem else permission,
+        _("Network:"): _("open") if network_is_open else "",
         _("Polling:"): problems.polling(poll_problem) if poll_problem else _("healthy"),
         _("Last error:"): _last_error(*last_error) if last_error else _("none"),
     }

@@ -99,7 +99,17 @@ type ApprovalOutcome = 'allowed-once' | 'rejected' | 'cancelled' | 'unavailable'
 
 type SandboxMode = 'read-only' | 'workspace-write' | 'danger-full-access'
 interface SandboxPolicy { mode: SandboxMode; workspaceRoot: string; sessionId?: string }
-interface FsTarget { displayPath: string }
+interface FsTarget { displayPath: string; targetKey: string }
+interface FsInfo { version: string; type: 'file' | 'directory' | 'symlink' | 'other' }
+type FsRead = (target: FsTarget, ...rest: unknown[]) => Promise<unknown>
+type FsWrite = (
+  target: FsTarget,
+  change: unknown,
+  expected?: { kind?: 'createIfAbsent' | 'replaceIfVersion'; version?: string },
+  signal?: AbortSignal,
+  policy?: SandboxPolicy,
+) => Promise<{ version: string }>
+interface SpawnSpec { argv: string[]; cwd: string; env?: Record<string, string | undefined> }
 
 // Services
 
@@ -109,11 +119,30 @@ interface InjectedServices {
     create(options: AgentStart & { sessionId: string; meta?: Pick<SessionHeader, 'cwd' | 'agentPreset'> }): Promise<AgentHandle>
     resume(options: AgentStart & { resumeSessionId: string }): Promise<AgentHandle>
     currentInitiator(): Agent | undefined
+    withInitiator<Result>(agent: Agent, operation: () => Result): Result
   }
   commands: {
     execute(agent: Agent, line: string, attachments: object[], signal: AbortSignal): Promise<{ result: object } | undefined>
   }
-  fs: { resolve(path: string): Promise<FsTarget>; processPath(target: FsTarget): string }
+  fs: {
+    resolve(path: string, options?: { cwd?: string }): Promise<FsTarget>
+    stat(target: FsTarget, signal?: AbortSignal): Promise<FsInfo | undefined>
+    lstat(path: string, options?: { cwd?: string }, signal?: AbortSignal): Promise<FsInfo | undefined>
+    listDir(target: FsTarget, signal?: AbortSignal): Promise<{ target: FsTarget }[]>
+    streamText(target: FsTarget, signal?: AbortSignal): Promise<AsyncIterable<string>>
+    readText: FsRead
+    readBytes: FsRead
+    readByteRange: FsRead
+    writeText: FsWrite
+    editText: FsWrite
+    /** Of the local implementation, like `internals` and `root` below. */
+    withLock<Result>(targetKey: string, operation: () => Promise<Result>): Promise<Result>
+  }
+  subprocess: {
+    spawn(spec: SpawnSpec): { done: Promise<unknown> }
+    spawnTerminal(spec: SpawnSpec): Promise<{ done: Promise<unknown> }>
+    internals: { spillDir?: string }
+  }
   jobs: {
     list(caller?: string): Job[]
     events: { subscribe(filter: { owners: 'all' | 'scope' }, listener: (event: { job?: Job }) => void): Undo }
@@ -125,7 +154,7 @@ interface InjectedServices {
     resolveModelInfo(provider: string, model: string): Promise<object>
   }
   permissionPresets: { set(log: SessionLog, name: string): void }
-  sandbox: { confine(argv: string[], policy: SandboxPolicy): Promise<{ argv: string[] }> }
+  sandbox: { confine(argv: string[], policy: SandboxPolicy, signal?: AbortSignal): Promise<{ argv: string[] }> }
   sessionPersistence: {
     list(): Promise<{ header: SessionHeader; revision: unknown }[]>
     open(id: string, access: 'read'): Promise<{
@@ -159,7 +188,7 @@ interface AssumedServices {
     section(section: { name: string; order: number; text: string }): Undo
   }
   tokenMeter: { measure(log: SessionLog): { totalTokens: number } }
-  workingDirectory: { ensure(agent: Agent, signal?: AbortSignal): Promise<string> }
+  workingDirectory: { get(log: SessionLog): string }
 }
 
 /** Reached with `get`, and may be missing. */
@@ -173,6 +202,7 @@ interface OptionalServices {
     coldSnapshot(header: SessionHeader, inheritedEventCount: number, events: LogEvent[]): object
   }
   skills: { list(options: { cwd?: string; scope?: Agent }): Promise<object[]> }
+  spillStore: { root: string; saveText(input: { owner: { sessionId: string } }): Promise<object> }
   subagents: { drainDescendants(parents: Agent[]): Promise<void> }
 }
 
@@ -223,6 +253,11 @@ declare module '@deepseek-ai/dsh-agent' {
 }
 declare module '@deepseek-ai/dsh-attachment' {
   function admitEncodedImages(store: Services['attachments'], images: { data: string; mediaType: string }[]): Promise<object[]>
+}
+declare module '@deepseek-ai/dsh-fs' {
+  class FsError extends Error {
+    constructor(message: string, code: 'FS_NOT_FOUND' | 'FS_NOT_REGULAR_FILE' | 'FS_STALE_VERSION' | 'FS_SANDBOX_DENIED')
+  }
 }
 declare module '@deepseek-ai/dsh-home-paths' {
   function expandHomePath(path: string): string

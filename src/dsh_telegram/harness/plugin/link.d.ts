@@ -16,12 +16,26 @@ type LinkEvent =
   // These also carry all the data of their log event.
   | { type: 'llm/retry' | 'todo/write' | 'session/title' | 'turn/end'; seq: number }
 
-interface Guard {
-  hidden: string[]
-  /** Exceptions inside the hidden folders. */
-  shown: string[]
-  secretPattern: string
+type SessionRequest =
+  | 'approve' | 'ask' | 'present' | 'tool'
+  | 'launch' | 'launchSearch' | 'ended' | 'place' | 'mayFetch' | 'learnLinks' | 'notes'
+
+/** A session's sandbox. */
+interface Box {
+  /** The longest entry that holds a path decides. */
+  readable: Record<string, boolean>
+  /** The folder that is /tmp to the agent. */
+  tmp: string | null
+  /** For outputs that are too long to show. */
+  saved: string
+  staging: string
+  /** What the agent is told of a {path} that it may not see. */
+  refusal: string
+  /** A pattern for output that the bridge may be able to explain. */
+  suspect: string
 }
+
+interface Launch { id: number; argv: string[]; env: Record<string, string> }
 
 interface Policy {
   permission: 'read-only' | 'workspace-write'
@@ -44,4 +58,5 @@ interface OpenParams {
   instructions: string
   tools: { name: string; description: string; parameters: object }[]
   policy: Policy
+  box: Box
 }

@@ -1,14 +1,21 @@
 // Hands DSH's services to the Python bridge over JSON-RPC. docs/architecture.md lists the methods.
+import { fileURLToPath } from 'node:url'
 import { APP_IDENTITY, createUserMessage } from '@deepseek-ai/dsh-llm'
 import { JsonRpcLineTransport } from '@deepseek-ai/dsh-sdk-protocol'
 import { relayAsks } from './asks.mjs'
 import { checkpoint } from './checkpoints.mjs'
-import { confine, sandboxBackEnd } from './confine.mjs'
+import { confine } from './confine.mjs'
 import { transcriptOf } from './events.mjs'
 import { Sessions } from './sessions.mjs'
 
 /** @type {ServiceName[]} */
-export const services = ['agents', 'sessions', 'llm', 'tools', 'commands', 'jobs', 'permissionPresets', 'sandbox', 'fs']
+export const services = ['agents', 'sessions', 'llm', 'tools', 'commands', 'jobs', 'permissionPresets', 'sandbox', 'fs', 'subprocess']
+
+/** Searches and workflows run from these, inside the sandbox. */
+function runtimePaths() {
+  const [prefix] = fileURLToPath(import.meta.resolve('@deepseek-ai/dsh-agent')).split('/node_modules/')
+  return [process.execPath, `${process.execPath}-rg`, `${prefix}/node_modules`]
+}
 
 /** The transport keeps only an error's message, so its code or class goes in front. @param {any} error */
 const withReason = (error) => new Error(`${error?.code ?? error?.name}: ${error?.message ?? error}`)
@@ -23,7 +30,7 @@ const withReason = (error) => new Error(`${error?.code ?? error?.name}: ${error?
 export function serve(ctx, input, output, more = {}) {
   const peer = new JsonRpcLineTransport(input, output)
   const sessions = new Sessions(ctx, peer)
-  const undo = [...sessions.watch(), ...checkpoint(ctx, sessions), ...relayAsks(ctx, peer, sessions)]
+  const undo = [...sessions.watch(), ...checkpoint(ctx, sessions), ...relayAsks(ctx, sessions)]
   /** @type {(() => unknown)[]} */
   let unconfine = []
 
@@ -32,18 +39,17 @@ export function serve(ctx, input, output, more = {}) {
     ...more,
     release: () => sessions.abandonAll(),
     ping: ({ stuckAfterMs }) => !sessions.anyClosingFor(stuckAfterMs),
-    /** @param {Guard} guard */
-    async hello(guard) {
+    async hello({ secretPattern }) {
       await ctx.get('loader').await()
       for (const step of unconfine) step()
-      unconfine = confine(ctx, sessions, guard)
+      unconfine = confine(ctx, sessions, secretPattern)
       const presets = ctx.get('agentPresets')
       return {
         dshVersion: APP_IDENTITY.version,
         defaultModel: ctx.get('agentDefaultModel').currentSelection(),
         providers: ctx.llm.listProviders().map((provider) => provider.id),
         presets: presets ? (await presets.list()).map((preset) => preset.id) : [],
-        sandbox: await sandboxBackEnd(ctx),
+        runtimePaths: runtimePaths(),
       }
     },
     models: ({ provider }) => ctx.llm.listModels(provider),
@@ -55,8 +61,11 @@ export function serve(ctx, input, output, more = {}) {
         if (chunk.type === 'finish') return chunk.reason.failure
       }
     },
-    skills: async ({ sessionId, cwd }) =>
-      (await ctx.get('skills')?.list({ cwd, scope: sessions.get(sessionId).agent })) ?? [],
+    async skills({ sessionId, cwd }) {
+      const { agent } = sessions.get(sessionId)
+      // In the agent's name, so that a skill which is a link leads nowhere private.
+      return (await ctx.agents.withInitiator(agent, () => ctx.get('skills')?.list({ cwd, scope: agent }))) ?? []
+    },
     open: (params) => sessions.open(params),
     close: ({ sessionId }) => sessions.find(sessionId)?.close() ?? null,
     prompt: (params) => sessions.get(params.sessionId).prompt(params),

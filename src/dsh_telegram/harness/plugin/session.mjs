@@ -5,6 +5,8 @@ import { createUserMessage } from '@deepseek-ai/dsh-llm'
 import { PROMPT_PREFIX, promptIdOf, slim } from './events.mjs'
 
 export class Session {
+  /** For the agent, from the sandbox. @type {Awaitable<boolean>} */
+  mayHaveNotes = true
   /** @type {AgentHandle | undefined} */ handle
   /** @type {Set<Agent>} */ subagents = new Set()
   /** @type {LinkEvent[]} */ #unsent = []
@@ -21,6 +23,7 @@ export class Session {
     this.peer = peer
     this.id = params.sessionId
     this.policy = params.policy
+    this.box = params.box
     this.selection = { current: params.policy.model }
     // DSH's clock accepts only the runtime's own spelling of a zone.
     this.timeZone = new Intl.DateTimeFormat('en-US', { timeZone: params.timeZone }).resolvedOptions().timeZone
@@ -29,6 +32,11 @@ export class Session {
   /** Only for use once the session is open. */
   get agent() {
     return /** @type {Agent} */ (this.handle?.agent)
+  }
+
+  /** @param {SessionRequest} method @param {object} params @param {AbortSignal} [signal] */
+  request(method, params, signal) {
+    return this.peer.request(method, { ...params, sessionId: this.id }, signal)
   }
 
   /** @param {LinkEvent | undefined} event */

@@ -34,6 +34,11 @@ export class Sessions {
     return id === undefined ? undefined : this.#owners.get(id)
   }
 
+  /** The session on whose behalf the present call is made, unless one is named. @param {string} [id] */
+  acting(id) {
+    return this.find(id ?? this.ctx.agents.currentInitiator()?.id)
+  }
+
   /** @param {string} id */
   get(id) {
     const session = this.find(id)
@@ -96,7 +101,7 @@ export class Sessions {
       const output = { schema: { type: 'string' }, render: (_, text) => [{ type: 'text', text }] }
       /** @type {Tool['execute']} */
       const execute = (input, { signal }) =>
-        this.peer.request('tool', { sessionId: session.id, name: tool.name, input }, signal)
+        session.request('tool', { name: tool.name, input }, signal)
       agentCtx.tools.register(defineTool({ ...tool, output, execute }))
     }
   }
