@@ -152,7 +152,7 @@ class Bridge:
 
     async def _get_ready(self) -> None:
         settings, harness = self._settings, self._harness
-        render_markdown("Loads *the* parser while DSH starts.")
+        await asyncio.to_thread(render_markdown, "Loads *the* parser while DSH starts.")
         gc.freeze()  # what is loaded by now stays, and a full collection over it would be felt
         await harness.ready.wait()
         log.info(
