@@ -1,6 +1,7 @@
 """What a released format holds opens whole. Each new format adds its own dump."""
 
 import contextlib
+import itertools
 import json
 import sqlite3
 
@@ -27,6 +28,7 @@ def test_a_stored_database_is_taken_up_where_it_was_left(bridge, telegram, model
     if version >= 2:
         telegram.expect("Did you mean /status?")
         assert bridge.query("SELECT count(*) FROM outbox WHERE state = 'aside'") == [(1,)]
+    telegram.update_ids = itertools.count(1000)  # the stored ones count as seen
     telegram.say("/access")
     telegram.expect("example.org, always" if version >= 3 else "no hosts")
 
