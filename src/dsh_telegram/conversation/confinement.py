@@ -70,7 +70,7 @@ class Confinement:
     def prompted(self, typed: str) -> None:
         self.gate.start_afresh()
         self._disabled, self.is_defied = Counter(), False
-        if self._box and "." in typed:
+        if self._box and links.may_be_in(typed):
             self._sandbox.tasks.start(partial(self._box.links.learn, partial(links.typed_in, typed)))
 
     def turn_started(self) -> None:

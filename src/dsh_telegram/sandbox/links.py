@@ -63,6 +63,11 @@ def _spellings(found: Iterable[str]) -> list[str]:
     return list(dict.fromkeys(guesses))
 
 
+def may_be_in(text: str) -> bool:
+    """Quick, since most prompts have none."""
+    return bool(re.search(r"://|\.\w", text))
+
+
 def typed_in(text: str) -> list[str]:
     return _spellings(_URL.findall(text) + _BARE_NAME.findall(text))
 
