@@ -202,7 +202,8 @@ def _while_closed(facts: Facts) -> Step:
 
 
 def _while_open(facts: Facts) -> Step:
-    if facts.is_defied and facts.background and not (facts.running or facts.has_turn):
+    is_busy = bool(facts.running or facts.has_turn)
+    if facts.is_defied and facts.background and not is_busy:
         return Plain.END_BACKGROUND
     # Out of turn, so that a typo is answered at once.
     if skills := [work for work in facts.waiting if isinstance(work, Skill)]:
@@ -212,7 +213,7 @@ def _while_open(facts: Facts) -> Step:
             return Wait()
         left = IDLE_SECONDS - facts.quiet_seconds
         return Wait(left) if left > 0 else Plain.CLOSE
-    head, is_busy = facts.waiting[0], bool(facts.running or facts.has_turn)
+    head = facts.waiting[0]
     if not (facts.has_project or is_busy or isinstance(head, Switch)):
         return Plain.BLOCK_ON_PROJECT
     if isinstance(head, Switch):

@@ -25,6 +25,7 @@ from dsh_telegram.sandbox.git import Entry, Git, write_config
 from dsh_telegram.sandbox.judging import Spell
 from dsh_telegram.sandbox.layout import Access, is_within
 from dsh_telegram.sandbox.survey import DISABLED, EDITORS, GIT_SETTINGS, Finding, Findings, Kind, Survey
+from dsh_telegram.timing import wait_for
 
 log = logging.getLogger(__name__)
 
@@ -166,8 +167,7 @@ class Guard:
     async def _watch(self) -> None:
         try:
             while self._spells:
-                with contextlib.suppress(TimeoutError):
-                    await asyncio.wait_for(self._ended.wait(), _LOOK_EVERY_SECONDS)
+                await wait_for(self._ended, _LOOK_EVERY_SECONDS)
                 await asyncio.sleep(max(_LEAST_REST_SECONDS, self._rested_at - time.monotonic()))
                 self._ended.clear()
                 start = time.monotonic()

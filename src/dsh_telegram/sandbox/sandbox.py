@@ -65,7 +65,7 @@ class Sandbox:
                 self.problem = self.problem or SandboxProblem(Flaw.CANNOT_START, "the proof itself failed")
             self._proved.set()
             self.close(name)
-            posix.remove_tree(self._root / "sessions" / name)
+            posix.remove_tree(self._folder_of(name))
 
     async def programs(self) -> Programs:
         await self._proved.wait()
@@ -89,12 +89,15 @@ class Sandbox:
         self, name: str, project: Path, shown: Iterable[str], admit: Admit, tell: TellDisabled
     ) -> Box:
         """`name` is the session's, whose /tmp outlasts this box."""
-        folder = self._root / "sessions" / name
+        folder = self._folder_of(name)
         self._boxes[name] = box = Box(await self.project(project), self._settings, folder, shown, admit, tell)
         return box
 
+    def _folder_of(self, name: str) -> Path:
+        return self._root / "sessions" / name
+
     def temporary(self, name: str) -> Path:
-        return self._root / "sessions" / name / TEMPORARY
+        return self._folder_of(name) / TEMPORARY
 
     def close(self, name: str) -> None:
         if box := self._boxes.pop(name, None):
@@ -106,7 +109,7 @@ class Sandbox:
     async def _forget(self, name: str) -> None:
         """Delete a closed session's /tmp."""
         if name not in self._boxes:
-            await asyncio.to_thread(posix.remove_tree, self._root / "sessions" / name)
+            await asyncio.to_thread(posix.remove_tree, self._folder_of(name))
 
     async def prune(self, current: Callable[[], Container[str]]) -> None:
         for folder in await asyncio.to_thread(lambda: list(self._root.glob("sessions/*"))):
