@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from pathlib import PurePath
 from typing import Any
 
+from dsh_telegram.telegram import rich, typed
+
 _DEFAULT_TYPES = {
     "photo": "image/jpeg",
     "voice": "audio/ogg",
@@ -34,9 +36,30 @@ class Attachment:
     media_type: str
 
 
+def attachments_of(message: dict[str, Any]) -> list[Attachment]:
+    """All of a message's files, in order."""
+    holders = [
+        message,
+        *message.get("paid_media", {}).get("paid_media", []),
+        *rich.every_block(message.get("rich_message", {})),
+    ]
+    return [attachment for holder in holders if (attachment := _file_in(holder))]
+
+
 def attachment_of(message: dict[str, Any]) -> Attachment | None:
+    return next(iter(attachments_of(message)), None)
+
+
+def _file_in(holder: dict[str, Any]) -> Attachment | None:
+    """One file can be there under two keys: an animation is a document too, and a live photo a photo."""
+    live_photo = holder.get("live_photo", {})
+    files = {
+        "photo": live_photo.get("photo"),
+        "video": live_photo,
+        "voice": holder.get("voice_note"),
+    } | holder
     for kind, default_type in _DEFAULT_TYPES.items():
-        if file := message.get(kind):
+        if file := files.get(kind):
             if kind == "photo":
                 file = max(file, key=lambda size: size.get("width", 0))
             if "file_id" not in file:
@@ -57,57 +80,26 @@ def author_of(origin: dict[str, Any]) -> str:
 
 
 def text_of(message: dict[str, Any]) -> str:
-    if "rich_message" in message and not message.get("text"):
-        return _blocks(message["rich_message"].get("blocks", []))
-    text = message.get("text") or message.get("caption") or ""
-    return _with_markup(text, message.get("entities") or message.get("caption_entities") or [])
+    """The text of a message, a caption or a reply's quote, as it was typed."""
+    if _is_rich(message):
+        return _encodable(rich.marked_text(message["rich_message"]))
+    return typed.restore(plain_text_of(message), message.get("entities") or message.get("caption_entities"))
 
 
-def _with_markup(text: str, entities: list[dict[str, Any]]) -> str:
-    """Put back what the client took out of the text: code marks, and the targets of links."""
-    units = text.encode("utf-16-le", "surrogatepass")
-    pieces, position = [], 0
-    for entity in sorted(entities, key=lambda entity: entity.get("offset", 0)):
-        marks = {
-            "code": ("`", "`"),
-            "pre": (f"```{entity.get('language', '')}\n", "\n```"),
-            "text_link": ("[", f"]({entity.get('url', '')})"),
-        }.get(entity.get("type", ""))
-        start = 2 * entity.get("offset", 0)
-        if marks and start >= position:
-            end = start + 2 * entity.get("length", 0)
-            opening, closing = (mark.encode("utf-16-le", "replace") for mark in marks)
-            pieces += [units[position:start], opening, units[start:end], closing]
-            position = end
-    return b"".join([*pieces, units[position:]]).decode("utf-16-le", "replace")
+def plain_text_of(message: dict[str, Any]) -> str:
+    """The text as Telegram shows it, with no marks put back."""
+    if _is_rich(message):
+        return _encodable(rich.plain_text(message["rich_message"]))
+    return _encodable(message.get("text") or message.get("caption") or "")
 
 
-def _blocks(blocks: list[dict[str, Any]]) -> str:
-    return "\n".join(filter(None, map(_block, blocks)))
+def _is_rich(message: dict[str, Any]) -> bool:
+    return "rich_message" in message and not message.get("text")
 
 
-def _block(block: dict[str, Any]) -> str:
-    if block.get("type") == "pre":
-        return f"```{block.get('language', '')}\n{_rich_text(block)}\n```"
-    lines = [
-        _rich_text(block.get("summary")),
-        _rich_text(block),
-        _blocks(block.get("blocks", [])),
-        *(f"{item.get('label', '-')} {_block(item)}" for item in block.get("items", [])),
-        *(" | ".join(map(_rich_text, row)) for row in block.get("cells", [])),
-        _rich_text(block.get("caption")),
-        _rich_text(block.get("credit")),
-    ]
-    return "\n".join(filter(None, lines))
-
-
-def _rich_text(text: object) -> str:
-    if isinstance(text, list):
-        return "".join(map(_rich_text, text))
-    if isinstance(text, dict):
-        inner = _rich_text(text.get("text") or text.get("expression") or text.get("alternative_text"))
-        return f"[{inner}]({text['url']})" if text.get("url") not in (None, inner) else inner
-    return text if isinstance(text, str) else ""
+def _encodable(text: str) -> str:
+    """JSON can carry half of a surrogate pair, which UTF-8 cannot."""
+    return text.encode("utf-16-le", "surrogatepass").decode("utf-16-le", "replace")
 
 
 def describe(message: dict[str, Any]) -> str:
