@@ -24,6 +24,7 @@ _FLOOD_KINDS = {
     "sendMessage": "send",
     "sendPhoto": "send",
     "sendDocument": "send",
+    "sendVideo": "send",
     "editMessageText": "edit",
     "sendChatAction": "signal",
     "sendMessageDraft": "signal",
@@ -348,7 +349,12 @@ class BotApi(Server):
         )
 
     def do_sendDocument(self, params):
-        return self._send_file("sendDocument", params, params.pop("document"))
+        file = params.pop("document")
+        is_kept = params.get("disable_content_type_detection")
+        return self._send_file("sendDocument", params, file if is_kept else rules.converted(*file))
+
+    def do_sendVideo(self, params):
+        return self._send_file("sendVideo", params, params.pop("video"))
 
     def do_sendPhoto(self, params):
         rules.check_photo(params["photo"][1])

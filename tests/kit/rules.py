@@ -105,6 +105,15 @@ def check_photo(content):
         raise bad("IMAGE_PROCESS_FAILED")
 
 
+def converted(name, content):
+    """A document's name and bytes once Telegram has detected its type."""
+    if content.startswith((b"GIF87a", b"GIF89a")):
+        return f"{name}.mp4", b"\0\0\0\x18ftypmp42 made from a GIF"
+    if content and name.lower().endswith(".webp"):
+        return "sticker.webp", b"RIFF\0\0\0\0WEBP made into a sticker"
+    return name, content
+
+
 class FloodLimits:
     def __init__(self):
         self._times = defaultdict(list)

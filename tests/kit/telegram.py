@@ -2,11 +2,14 @@
 
 import contextlib
 import itertools
+import mimetypes
 
 from tests.kit.bot_api import BOT_ID, BOT_NAME, BotApi, Fault
 from tests.kit.server import wait_until
 
 USER, FRIEND, STRANGER, GROUP = 1001, 1002, 666, -4001
+_ENTITIES_OF = {"text": "entities", "caption": "caption_entities"}
+_FILE_KINDS = {"photo", "document", "video", "animation", "audio", "voice", "video_note"}
 
 
 def person(id):
@@ -54,25 +57,49 @@ class Telegram(BotApi):
     def say(self, text=None, **fields):
         return self.push({"message": self.message(text, **fields)})["message"]
 
-    def reply(self, to, text, **fields):
+    def reply(self, to, text=None, **fields):
+        """`to` is one of the bot's messages, or a person's as `say` and `attach` return it."""
+        target = self.as_received(to)
+        return self.say(text, **{"chat": target["chat"]["id"], "reply_to_message": target} | fields)
+
+    def as_received(self, message):
+        """A message as it appears in `reply_to_message`."""
+        if isinstance(message, dict):
+            return {key: value for key, value in message.items() if key != "reply_to_message"}
         bot = {"id": BOT_ID, "is_bot": True, "first_name": "Test", "username": BOT_NAME}
-        target = {"message_id": to.id, "date": 1, "chat": chat_of(to.chat), "from": bot, "text": to.text}
-        return self.say(text, chat=to.chat, reply_to_message=target, **fields)
+        target = {"message_id": message.id, "date": 1, "chat": chat_of(message.chat), "from": bot}
+        if message.file:
+            name, content = message.file
+            kind = message.method.removeprefix("send").lower()
+            details = (None, kind) if kind == "photo" else (name, kind, mimetypes.guess_type(name)[0])
+            target |= self.file(content, *details)
+        words = ("caption", "caption_entities") if message.file else ("text", "entities")
+        shown = zip(words, (message.text, message.entities), strict=True)
+        return target | {key: value for key, value in shown if value}
 
     def forward(self, text, **fields):
         origin = {"type": "hidden_user", "date": 1, "sender_user_name": "Outsider"}
         return self.say(text, forward_origin=origin, **fields)
 
-    def edit(self, message, text):
-        self.push({"edited_message": message | {"text": text, "edit_date": self.now()}})
+    def edit(self, message, text=None, **fields):
+        """Change the text, the `caption`, or the file (with `**self.file(…)`). Returns the new version."""
+        fields |= {"text": text} if text is not None else {}
+        replaced = {_ENTITIES_OF[key] for key in fields if key in _ENTITIES_OF}
+        replaced |= _FILE_KINDS if _FILE_KINDS & set(fields) else set()
+        kept = {key: value for key, value in message.items() if key not in replaced}
+        return self.push({"edited_message": kept | fields | {"edit_date": self.now()}})["edited_message"]
 
-    def attach(self, content, name=None, kind="document", mime_type=None, seconds=0, **fields):
+    def file(self, content, name=None, kind="document", mime_type=None, seconds=0):
+        """The field of a message, or of a rich block, for a file that takes `seconds` to download."""
         file_id = f"file{len(self.files)}"
         self.files[file_id], self.download_seconds[file_id] = content, seconds
         file = {"file_id": file_id, "file_unique_id": file_id, "file_size": len(content)}
         file |= {key: value for key, value in {"file_name": name, "mime_type": mime_type}.items() if value}
         sizes = [{"file_id": "thumbnail", "width": 9, "height": 9}, file | {"width": 800, "height": 600}]
-        return self.say(**{kind: sizes if kind == "photo" else file}, **fields)
+        return {kind: sizes if kind == "photo" else file}
+
+    def attach(self, content, name=None, kind="document", mime_type=None, seconds=0, **fields):
+        return self.say(**self.file(content, name, kind, mime_type, seconds), **fields)
 
     def press(self, message, label=None, user=None, data=None, chat=None):
         """Tap the button whose label contains `label`. Returns the query's id."""
