@@ -13,7 +13,7 @@ from urllib.parse import unquote
 
 from aiohttp import web
 
-from tests.kit import rules
+from tests.kit import rules, schema, tdlib
 from tests.kit.rules import Refusal, bad
 from tests.kit.server import Server
 
@@ -37,6 +37,7 @@ class Call:
     params: dict
     at: float
     status: object = None
+    uploads: tuple = ()  # the fields that held files
 
 
 @dataclass
@@ -89,6 +90,7 @@ class Fault:
 class BotApi(Server):
     def __init__(self):
         self.token = TOKEN
+        self.checks_schema = True
         self.calls, self.sent, self.faults = [], [], []
         self.refusals = []  # what the bridge brought on itself, as opposed to faults
         self.updates, self.confirmed = [], []
@@ -109,6 +111,12 @@ class BotApi(Server):
         self._poll = None
         super().__init__()
 
+    def __exit__(self, error_type, *details):
+        super().__exit__(error_type, *details)
+        # Only now, so that it adds nothing to the time that a call takes.
+        if self.checks_schema and not error_type:
+            schema.check_calls(self.calls)
+
     async def handle(self, request):
         is_download = request.path.startswith("/file/")
         token, _, method = unquote(request.path).removeprefix("/file").removeprefix("/bot").partition("/")
@@ -119,7 +127,8 @@ class BotApi(Server):
         await self._unless_dead(request)
         params = {"path": method} if is_download else await self._params(request)
         await self._travel()
-        call = Call("download" if is_download else method, params, time.monotonic())
+        uploads = tuple(name for name, value in params.items() if isinstance(value, tuple))
+        call = Call("download" if is_download else method, params, time.monotonic(), uploads=uploads)
         self.calls.append(call)
         call.status = effect = self._fault(call)
         if effect == "hang":
@@ -182,7 +191,7 @@ class BotApi(Server):
         params = {}
         async for part in await request.multipart():
             if part.filename:
-                params[part.name] = (unquote(part.filename), bytes(await part.read()))
+                params[part.name] = (tdlib.file_name(unquote(part.filename)), bytes(await part.read()))
             else:
                 text = await part.text()
                 params[part.name] = text if part.name == "caption" else json.loads(text)

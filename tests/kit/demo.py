@@ -55,6 +55,7 @@ class Screen:
 def main():
     with Telegram() as telegram, Model() as model, Bridge(telegram, model) as bridge:
         model.fallback = scripted
+        telegram.checks_schema = False  # it would hold up the exit for seconds
         if is_real := bool(os.environ.get("DEEPSEEK_API_KEY")):
             passed = ("DEEPSEEK_", "HTTPS_PROXY", "NO_PROXY", "SSL_", "NODE_EXTRA")
             bridge.env = {

@@ -1,23 +1,14 @@
-"""What Telegram refuses. Written from its documentation, and sharing no code with the bridge."""
+"""What Telegram refuses. TDLib judges text; the limits that only the server knows are written out here."""
 
 import json
 import math
 import re
 import struct
 from collections import defaultdict
-from urllib.parse import urlsplit
+
+from tests.kit import tdlib
 
 REACTIONS = set("👀👍👎👌🤔✍⚡🫡💔")
-ENTITY_TYPES = {
-    "bold",
-    "italic",
-    "strikethrough",
-    "code",
-    "pre",
-    "text_link",
-    "blockquote",
-    "expandable_blockquote",
-}
 
 
 class Refusal(Exception):
@@ -36,44 +27,18 @@ def flood(seconds):
 
 def check_text(text, entities, limit=4096, too_long="message is too long"):
     """Returns the text and entities as a client would get them."""
-    try:
-        size = len(text.encode())
-    except UnicodeEncodeError:
-        raise bad("strings must be encoded in UTF-8") from None
-    if size > 32768:
+    if len(text.encode(errors="surrogatepass")) > 32768:
         raise bad("text is too long")
+    try:
+        cleaned = tdlib.checked(text, entities)
+    except tdlib.Rejected as error:
+        reason = str(error)
+        raise bad(reason[:1].lower() + reason[1:]) from None
     if len(text) > limit:
         raise bad(too_long)
-    units = text.encode("utf-16-le")
-    for entity in entities:
-        _check_entity(entity, units)
     if entities and len(text) + sum(len(entity.get("url", "")) for entity in entities) > 9500:
         raise bad("ENTITIES_TOO_LONG")
-    return re.sub("[\x00-\x09\x0b\x0c\x0e-\x1f]", " ", re.sub("[\r\u2028-\u202e]", "", text)), entities[:100]
-
-
-def _check_entity(entity, units):
-    start, end = entity["offset"], entity["offset"] + entity["length"]
-    if entity["type"] not in ENTITY_TYPES or start < 0 or end <= start:
-        raise bad("can't parse MessageEntity: wrong type, offset or length")
-    if end * 2 > len(units):
-        raise bad(
-            f"entity beginning at UTF-16 offset {start} ends after the end of the text at UTF-16 offset {end}"
-        )
-    for offset in (start, end):
-        if 0xDC00 <= int.from_bytes(units[offset * 2 : offset * 2 + 2], "little") <= 0xDFFF:
-            raise bad(f"entity begins in a middle of a UTF-16 symbol at byte offset {offset * 2}")
-    if entity["type"] == "text_link":
-        url = entity["url"]
-        try:
-            parts = urlsplit(url if "://" in url else f"http://{url}")
-            is_valid = "." in (parts.hostname or "") and parts.port != 0 and " " not in parts.netloc
-        except ValueError:
-            raise bad(f"entity URL '{url}' is invalid: Wrong HTTP URL") from None
-        if parts.scheme not in ("http", "https", "tg"):
-            raise bad(f"entity URL '{url}' is invalid: Unsupported URL protocol")
-        if not is_valid:
-            raise bad(f"entity URL '{url}' is invalid: Wrong HTTP URL")
+    return cleaned, entities[:100]
 
 
 def check_keyboard(markup):

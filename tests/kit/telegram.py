@@ -4,6 +4,7 @@ import contextlib
 import itertools
 import mimetypes
 
+from tests.kit import tdlib
 from tests.kit.bot_api import BOT_ID, BOT_NAME, BotApi, Fault
 from tests.kit.server import wait_until
 
@@ -18,6 +19,15 @@ def person(id):
 
 def chat_of(id):
     return {"id": id, "type": "private" if id > 0 else "supergroup"}
+
+
+def _as_sent(fields):
+    """A text or a caption goes through a client's parser, unless it comes with entities of its own."""
+    for words, entities in _ENTITIES_OF.items():
+        if fields.get(words) and entities not in fields:
+            text, found = tdlib.as_typed(fields[words])
+            fields = fields | {words: text} | ({entities: found} if found else {})
+    return fields
 
 
 class Telegram(BotApi):
@@ -52,7 +62,8 @@ class Telegram(BotApi):
             "from": person(user or (chat if chat > 0 else USER)),
         }
         message |= {"text": text} if text is not None else {}
-        return message | ({"message_thread_id": topic, "is_topic_message": True} if topic else {}) | fields
+        message |= {"message_thread_id": topic, "is_topic_message": True} if topic else {}
+        return _as_sent(message | fields)
 
     def say(self, text=None, **fields):
         return self.push({"message": self.message(text, **fields)})["message"]
@@ -87,7 +98,8 @@ class Telegram(BotApi):
         replaced = {_ENTITIES_OF[key] for key in fields if key in _ENTITIES_OF}
         replaced |= _FILE_KINDS if _FILE_KINDS & set(fields) else set()
         kept = {key: value for key, value in message.items() if key not in replaced}
-        return self.push({"edited_message": kept | fields | {"edit_date": self.now()}})["edited_message"]
+        edited = kept | _as_sent(fields) | {"edit_date": self.now()}
+        return self.push({"edited_message": edited})["edited_message"]
 
     def file(self, content, name=None, kind="document", mime_type=None, seconds=0):
         """The field of a message, or of a rich block, for a file that takes `seconds` to download."""
