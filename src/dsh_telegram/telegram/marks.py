@@ -14,7 +14,8 @@ def code(text: str) -> str:
 
 def code_block(text: str, language: str = "") -> str:
     """`text` holds the line break before the closing fence, if there is one."""
-    return _between_backticks(f"{language}\n{text}" if language or "\n" in text else text, 3)
+    has_opening_line = language or "\n" in text or text.startswith("`")
+    return _between_backticks(f"{language}\n{text}" if has_opening_line else text, 3)
 
 
 def _between_backticks(text: str, usual_count: int) -> str:

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 from dsh_telegram.telegram import marks
@@ -27,11 +28,9 @@ def restore(text: str, entities: object) -> str:
     # One piece for each character, so that a span's bounds hold while marks are added.
     pieces = list(text)
     for span in _apart(spans, *_CODE):
-        _replace(pieces, span, _fenced(text, span))
+        pieces[span.start : span.end] = [_fenced(text, span)] + [""] * (span.end - span.start - 1)
     _add_marks(pieces, [*_apart(spans, "text_link"), *_styles(spans)])
-    for span in _apart(spans, *_QUOTES):
-        _replace(pieces, span, _quoted(pieces, span))
-    return "".join(pieces)
+    return _with_quotes(pieces, _apart(spans, *_QUOTES))
 
 
 def _spans(text: str, entities: list[Any]) -> list[_Span]:
@@ -76,10 +75,6 @@ def _styles(spans: list[_Span]) -> list[_Span]:
     return styles
 
 
-def _replace(pieces: list[str], span: _Span, text: str) -> None:
-    pieces[span.start : span.end] = [text] + [""] * (span.end - span.start - 1)
-
-
 def _fenced(text: str, span: _Span) -> str:
     code = text[span.start : span.end]
     if span.kind == "code":
@@ -99,15 +94,28 @@ def _add_marks(pieces: list[str], spans: Iterable[_Span]) -> None:
         mark = marks.TYPED.get(span.kind)
         opening[span.start].insert(0, mark or "[")
         closing[span.end].append(mark or f"]({marks.link_target(span.detail)})")
-    for start, found in opening.items():
-        pieces[start] = "".join(found) + pieces[start]
-    for end, found in closing.items():
-        pieces[end - 1] += "".join(found)
+    for at in sorted({*opening, *closing}):
+        before, after = pieces[at - 1][-1:] if at else "", pieces[at][:1] if at < len(pieces) else ""
+        ordered = _kept_from(before, after, closing[at] + opening[at])
+        if count := len(closing[at]):
+            pieces[at - 1] += "".join(ordered[:count])
+        if opening[at]:
+            pieces[at] = "".join(ordered[count:]) + pieces[at]
 
 
-def _quoted(pieces: list[str], span: _Span) -> str:
-    """A quote is shown on lines of its own, wherever it begins and ends."""
-    quote = marks.quote("".join(pieces[span.start : span.end]))
-    starts_line = span.start == 0 or pieces[span.start - 1].endswith("\n")
-    ends_line = span.end == len(pieces) or quote.endswith("\n") or pieces[span.end].startswith("\n")
-    return "\n" * (not starts_line) + quote + "\n" * (not ends_line)
+def _kept_from(before: str, after: str, touching: list[str]) -> list[str]:
+    """Three of a character are no mark, so `**` was not typed next to a `*`: another mark was between."""
+    return sorted(touching, key=lambda mark: (mark == before * 2) - (mark == after * 2))
+
+
+def _with_quotes(pieces: list[str], quotes: list[_Span]) -> str:
+    parts, position = [], 0
+    for span in quotes:
+        parts += ["".join(pieces[position : span.start]), marks.quote("".join(pieces[span.start : span.end]))]
+        position = span.end
+    parts = [*filter(None, parts), "".join(pieces[position:])]
+    # A quote is shown on lines of its own, wherever it begins and ends.
+    return parts[0] + "".join(
+        "\n" + part if part and "\n" not in (previous[-1], part[0]) else part
+        for previous, part in pairwise(parts)
+    )
