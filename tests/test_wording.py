@@ -40,3 +40,28 @@ def test_every_outage_has_a_sentence(ending):
     assert re.fullmatch(
         r"DSH .*\. Its last words: boom\.", wording.problems.outage(Outage(ending, "boom", 1))
     )
+
+
+@pytest.mark.parametrize("text", ["می\u200cخواهم", "👩\u200d💻 🏳️\u200d🌈", "删除\u3000文件", "a\tb\n"])
+def test_a_card_shows_spelling_as_written(text):
+    assert wording.asks.visible(text) == text
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "r\u200cm -rf",
+        "ls\u200d",
+        "ی\u200c\u200cی",
+        "ی\u200c;",
+        "a\u202eb",
+        "rm\xa0-rf",
+        "ls\u3164x",
+        "ی\u200fی",
+        "a\rb",
+    ],
+)
+def test_a_card_spells_out_what_could_disguise_a_command(text):
+    shown = wording.asks.visible(text)
+    assert "\\" in shown
+    assert shown.isprintable()

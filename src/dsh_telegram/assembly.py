@@ -77,7 +77,6 @@ class Bridge:
         self._transcriber, self._skills = Transcriber(settings), Skills(harness)
         self._book = book = JobBook(store, settings)
         self.sandbox = sandbox = Sandbox(settings, settings.data_dir / "sandbox", tasks, self._tell_owner)
-        packer = Packer(spool, api.max_upload_bytes)
         self._conversations = conversations = Conversations(
             settings=settings,
             token=credentials.bot_token,
@@ -85,7 +84,7 @@ class Bridge:
             sender=sender,
             spool=spool,
             fetcher=Fetcher(api, spool, self._transcriber, health),
-            packer=packer,
+            packer=Packer(spool, api.max_upload_bytes),
             surroundings=Surroundings(harness),
             sandbox=sandbox,
             skills=self._skills,
@@ -99,9 +98,7 @@ class Bridge:
         jobs = JobCommands(book, self._scheduler) if settings.enable_schedules else None
         status, models = Status(harness, sandbox, health, conversations.running_jobs), ModelCommands(harness)
         hosts = AccessCommands(settings, sandbox, conversations)
-        commands = table.commands(
-            status, models, hosts, packer, settings.zone, jobs.list_jobs if jobs else None
-        )
+        commands = table.commands(status, models, hosts, settings.zone, jobs.list_jobs if jobs else None)
         actions = table.actions(status, models, hosts) | (jobs.actions if jobs else {})
         self._menu = Menu(commands, self._skills, self._scope_of, store.menus, wire, access)
         self._router = Router(store, access, sender, conversations, actions, lambda: api.clock_lead, tasks)
@@ -147,7 +144,7 @@ class Bridge:
         on_listening()
         log.info("Listening as @%s. Allowed users: %d.", name, len(self._access.users))
         self._tasks.start(self._get_ready)
-        messages = Messages(Reader(self._store, self._access, self._bot_id, name), self._menu.handlers)
+        messages = Messages(Reader(self._store, self._access, self._bot_id, name), self._menu)
         await self._router.run(self._poller.caught_up, messages)
 
     async def _get_ready(self) -> None:

@@ -105,17 +105,10 @@ def open_inside(root: Path, path: Path) -> BinaryIO | None:
     return None
 
 
-def create_inside(root: Path, folder_name: str, name: Path) -> tuple[BinaryIO, Path]:
-    """Create a file in a folder of the root, numbering the name if it is taken."""
+def create_inside(root: Path, folder_name: str, name: str) -> BinaryIO:
+    """Create a file in a folder of the root. Whatever has its name, a link too, raises `FileExistsError`."""
     with folder_inside(root, [folder_name], create=True) as folder:
-        candidate, number = name, 1
-        while True:
-            try:
-                descriptor = os.open(candidate, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o666, dir_fd=folder)
-                return os.fdopen(descriptor, "wb"), root / folder_name / candidate
-            except FileExistsError:
-                number += 1
-                candidate = name.with_stem(f"{name.stem}-{number}")
+        return os.fdopen(os.open(name, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o666, dir_fd=folder), "wb")
 
 
 def on_stop_signal(callback: Callable[[], object]) -> None:

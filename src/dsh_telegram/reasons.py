@@ -4,6 +4,7 @@ from enum import Enum, auto
 
 
 class Reason(Enum):
+    MISSING = auto()
     OUTSIDE_PROJECT = auto()
     FOLDER = auto()
     EMPTY = auto()
@@ -11,6 +12,9 @@ class Reason(Enum):
     FORBIDDEN_IN_CHAT = auto()
     KEEPS_FAILING = auto()
     NOT_A_FOLDER = auto()
+    NOT_AN_IMAGE = auto()
+    DAMAGED_IMAGE = auto()
+    TOO_MANY_PIXELS = auto()
     NO_TRANSCRIBER = auto()
     NO_SPEECH = auto()
     ENDPOINT_REFUSED = auto()
@@ -20,7 +24,7 @@ class Reason(Enum):
 
 
 class FileProblem(Exception):
-    """`detail` is a name, or the words of whatever failed. `limit` is in bytes."""
+    """`detail` is a name, or the words of whatever failed. `limit` is in bytes or pixels."""
 
     def __init__(self, reason: Reason, detail: str = "", limit: int = 0) -> None:
         super().__init__(f"{reason.name} {detail}".strip())

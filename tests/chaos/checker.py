@@ -6,6 +6,9 @@ from collections import Counter, defaultdict
 from tests.chaos import stops
 from tests.chaos.evidence import (
     MARK,
+    MAY_JOIN,
+    OWN_TURN,
+    PROMPTS,
     REPEAT_LABEL,
     answer_to,
     first_text,
@@ -15,6 +18,7 @@ from tests.chaos.evidence import (
     place_of,
     starts,
     tag_of,
+    tags_in,
     times,
     was_heard,
 )
@@ -24,11 +28,13 @@ def check(acts, telegram, model, exits=()):
     """Returns the offending cases of each kind."""
     messages, started = telegram.messages(), starts(model)
     delivered = {mark for message in messages for mark in marks(message)}
-    conversations = defaultdict(list)
+    history, conversations = History(model), defaultdict(list)
     for act in acts:
         conversations[act.place].append(act)
     return {
-        "lost messages": [tag for own in conversations.values() for tag in _lost(own, telegram, started)],
+        "lost messages": [
+            tag for own in conversations.values() for tag in _lost(own, telegram, started, history)
+        ],
         "lost answers": sorted(_remembered(model) - delivered),
         "prompts run twice": _run_twice(model)
         + [
@@ -37,34 +43,52 @@ def check(acts, telegram, model, exits=()):
             for tag in stops.run_after_stop(own, telegram, started)
         ],
         "unlabelled repeats": _unlabelled_repeats(messages),
-        "answers out of order": _out_of_order(acts, telegram),
+        "answers out of order": _out_of_order(acts, telegram, started),
         "exits of the bridge": list(exits),
         "chats left stuck": _failed_probes(acts, telegram) + _still_live(telegram),
     }
 
 
-def _lost(acts, telegram, started):
+class History:
+    """What DSH's logs hold, as far as its requests show."""
+
+    def __init__(self, model):
+        self._session_of = {
+            tag: r.session for r in model.requests for prompt in r.prompts for tag in tags_in(prompt)
+        }
+        self._last_shown = {r.session: r.at for r in model.requests}
+
+    def may_hold(self, act, beside, at):
+        """Whether a message may have been in the turn of another, which was over by then."""
+        session = self._session_of.get(beside.tag)
+        return act.tag in self._session_of or not session or self._last_shown[session] < at
+
+
+def _lost(acts, telegram, started, history):
     left = [act for act in acts if act.message_id and not answer_to(act, telegram)]
     for notice in telegram.messages(acts[0].place[0], "⚠️"):
         if target := next(
             (act for act in acts if act.message_id and act.message_id == notice.reply_to), None
         ):
-            covered = _covered(notice, target, [act for act in left if act.at < notice.at], acts, started)
+            unanswered = [act for act in left if act.at < notice.at]
+            covered = _covered(notice, target, unanswered, stops.overtaken_at(target, acts, started), history)
             left = [act for act in left if act not in covered]
-    work = [act for act in left if act.kind in ("prompt", "skill", "steer", "unknown", "compact")]
+    work = [act for act in left if act.kind in (*PROMPTS, "unknown", "compact")]
     commands = [act for act in left if act not in work]
     return [act.tag for act in commands + stops.not_ended(work, acts, telegram, started)]
 
 
-def _covered(notice, target, unanswered, acts, started):
-    """A notice is in reply to one message. A merged one goes for more, and a turn's for its steers too."""
+def _covered(notice, target, unanswered, over_at, history):
+    """A notice is in reply to one message. A merged one goes for more, and a turn's for those that joined it."""
     later = [act for act in unanswered if int(act.tag) > int(target.tag)]
     count = sum(times(part) for part in first_text(notice).split("⚠️")[1:])
-    turn_over_at = stops.overtaken_at(target, acts, started) if "This turn" in notice.text else 0
+    joiners = [
+        act for act in later if act.kind in MAY_JOIN and act.at < over_at and "This turn" in notice.text
+    ]
     return [
         target,
         *later[: count - 1],
-        *(act for act in later if act.kind == "steer" and act.at < turn_over_at),
+        *(act for act in joiners if history.may_hold(act, target, notice.at)),
     ]
 
 
@@ -80,7 +104,8 @@ def _run_twice(model):
     firsts = Counter(tag_of(request.prompt) for request in model.requests if is_first_step(request))
     twice = {tag for tag, count in firsts.items() if count > 1}
     for request in model.requests:
-        twice |= {tag for tag, count in Counter(map(tag_of, request.prompts)).items() if tag and count > 1}
+        held = Counter(tag for prompt in request.prompts for tag in tags_in(prompt))
+        twice |= {tag for tag, count in held.items() if count > 1}
     return sorted(twice)
 
 
@@ -95,21 +120,26 @@ def _unlabelled_repeats(messages):
     return repeats
 
 
-def _out_of_order(acts, telegram):
-    steers = {act.tag for act in acts if act.kind == "steer"}
+def _out_of_order(acts, telegram, started):
+    """Answers come in the order in which the model gave them, and requests for a turn get it in theirs."""
+    joiners = {act.tag for act in acts if act.kind in MAY_JOIN}
     seen, latest, wrong = set(), defaultdict(tuple), []
     for message in telegram.messages():
         for tag, piece in marks(message):
             if (tag, piece) not in seen and not tag.startswith("get"):
                 seen.add((tag, piece))
-                # A job's runs are in order among themselves, and so are steers, which jump the queue.
-                lane, position = (
-                    (place_of(message), tag.isdigit(), tag in steers),
-                    (tag.zfill(30), int(piece)),
-                )
+                # A job's runs are in order among themselves.
+                lane, position = (place_of(message), tag.isdigit()), (started[tag], int(piece))
                 if position < latest[lane] and not _was_retried(message, acts, telegram):
                     wrong.append((tag, piece))
-                latest[lane] = max(latest[lane], position)
+                # A file is sent at once, and so ahead of what its turn said before.
+                if not (message.file and tag in joiners):
+                    latest[lane] = max(latest[lane], position)
+    began = {}
+    for act in acts:
+        if act.kind in OWN_TURN and act.tag in started:
+            wrong += [(act.tag, "start")] * (started[act.tag] < began.get(act.place, 0))
+            began[act.place] = started[act.tag]
     return wrong
 
 

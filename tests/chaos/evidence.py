@@ -11,7 +11,9 @@ from dataclasses import dataclass
 REPEAT_LABEL = "↻ Possible repeat"
 MARK = re.compile(r"A\(([^)]+)\)#(\d+)")
 _TAG = re.compile(r"P\((\d+)\)|scheduled job '\w+', for (\S+)]")
-PROMPTS = ("prompt", "skill", "steer")
+OWN_TURN = ("queue", "skill")
+MAY_JOIN = ("prompt", "steer")
+PROMPTS = (*OWN_TURN, *MAY_JOIN)
 
 
 @dataclass(eq=False)
@@ -28,16 +30,19 @@ class Act:
     must_say: str = ""
 
 
+def tags_in(prompt):
+    """The numbers of the messages that it was made of, or a scheduled run's slot."""
+    return [number or slot for number, slot in _TAG.findall(prompt)]
+
+
 def tag_of(prompt):
-    """A message's number, or a scheduled run's slot."""
-    found = _TAG.search(prompt)
-    return found and (found[1] or found[2])
+    return next(reversed(tags_in(prompt)), None)
 
 
 def fresh_tags(request):
     """Of the prompts that came since the model last spoke."""
     content = request.body["messages"][-1]["content"]
-    return [tag for block in content if block["type"] == "text" and (tag := tag_of(block["text"]))]
+    return [tag for block in content if block["type"] == "text" for tag in tags_in(block["text"])]
 
 
 def is_first_step(request):
@@ -46,7 +51,7 @@ def is_first_step(request):
 
 def starts(model):
     """When each prompt first set the model to work."""
-    return {tag_of(r.prompt): r.at for r in reversed(model.requests) if is_first_step(r)}
+    return {tag: r.at for r in reversed(model.requests) if is_first_step(r) for tag in tags_in(r.prompt)}
 
 
 def place_of(message):
@@ -83,8 +88,8 @@ def was_heard(message, telegram):
 
 _REPLIES = {
     "status": r"\nQueue: \d+ waiting",
-    "stop": r"^⏹ Stopped(?! here)|^Nothing is running\.",
-    "switch": r"^🆕 New session\.|^↩️ Back in",
+    "stop": r"(?s)^⏹ Stopped(?! here)(?!.*(🆕|↩️))|^Nothing is running\.|^No turn is running\.",
+    "switch": r"(?m)^🆕 New session\.|^↩️ Back in",
     "sessions": r"^Which session\?|^There are no earlier sessions",
     "compact": r"^I can compact only when",
     "help": r"^Send me a message",

@@ -8,6 +8,7 @@ from tests.kit.rules import check_keyboard
 
 TEXTS = {
     "prompt": "P({tag})",
+    "queue": "/queue P({tag})",
     "skill": "/survey P({tag})",
     "steer": "/steer P({tag})",
     "unknown": "/nosuch{tag}",
@@ -18,8 +19,9 @@ TEXTS = {
     "sessions": "/sessions",
     "help": "/help",
 }
-# Beside 100 prompts. Any more stops and switches would leave few answers to check.
+# Beside 65 plain messages. Any more stops and switches would leave few answers to check.
 _RIVALS = {
+    "queue": 35,
     "skill": 5,
     "steer": 7,
     "unknown": 3,
@@ -69,8 +71,8 @@ class People:
     def send(self, kind, place, answer=None):
         """`answer` is the kind of answer that the model is to give, if not one from the seed."""
         act = self._begin(kind, place)
-        if answer or kind == "steer":
-            self._script.kinds[act.tag] = answer or kind
+        if answer:
+            self._script.kinds[act.tag] = answer
         text = f"/get {self._file_for(act)}" if kind == "get" else TEXTS[kind].format(tag=act.tag)
         act.message_id = self._telegram.say(text, chat=place[0], topic=place[1])["message_id"]
         return act
@@ -98,10 +100,10 @@ class People:
 
     def do_something(self):
         chance, place = self._chance, (self._chance.choice(self._chats), None)
-        (kind,) = chance.choices(["prompt", *_RIVALS], [100, *_RIVALS.values()])
+        (kind,) = chance.choices(["prompt", *_RIVALS], [65, *_RIVALS.values()])
         if kind == "prompt" and chance.random() < 0.12:
             self.attach(place)
-        elif kind == "prompt" or not self.acts or chance.random() < 0.3:
+        elif not self.acts or chance.random() < (0.7 if kind in ("prompt", "queue") else 0.3):
             self.send(kind, place)
         else:
             self.send(kind, self.acts[-1].place)  # where a turn is likely to be under way

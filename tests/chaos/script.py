@@ -52,9 +52,13 @@ class Script:
         kind = self.kinds.get(tag, chance.choice(KINDS))
         if not is_first_step(request):
             return Reply(f"A({tag})#2 done")
-        if "steer" in map(self.kinds.get, fresh := fresh_tags(request)):
-            # A steer may reach the model in one step with other messages, which then share an answer.
-            return Reply(" ".join([f"A({tag})#1", *(f"Also({other})" for other in fresh[:-1])]))
+        reply = self._first_step(tag, kind, chance)
+        # Messages that reach the model in one step share an answer.
+        if others := "".join(f"Also({other}) " for other in fresh_tags(request)[:-1]):
+            reply.text = [others, *reply.text] if isinstance(reply.text, list) else others + reply.text
+        return reply
+
+    def _first_step(self, tag, kind, chance):
         if kind == "file":
             return self._present(tag, chance.choice(hostile.NAMES))
         if kind == "photo":

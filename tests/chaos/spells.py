@@ -119,7 +119,7 @@ class Spells:
                 people.write_skill()
             acts = [people.send("prompt", place, WRITES[write])]
             if write == "setMessageReaction":
-                acts.append(people.send("prompt", place, "instant"))
+                acts.append(people.send("queue", place, "instant"))
             if write == "answerCallbackQuery":
                 yield self._answered(status := people.send("status", place))
                 if card := answer_to(status, self._telegram):

@@ -4,7 +4,17 @@ import math
 import re
 from dataclasses import dataclass
 
-from tests.chaos.evidence import PROMPTS, REPEAT_LABEL, first_text, is_reply, place_of, times, was_heard
+from tests.chaos.evidence import (
+    MAY_JOIN,
+    OWN_TURN,
+    PROMPTS,
+    REPEAT_LABEL,
+    first_text,
+    is_reply,
+    place_of,
+    times,
+    was_heard,
+)
 
 _MAY_QUEUE = (*PROMPTS, "unknown", "compact", "continue")
 
@@ -15,22 +25,25 @@ class Confirmation:
     had_turn: bool
     dropped: int
     may_be_repeat: bool
+    spares_queue: bool  # as the Stop button does
 
 
 def confirmations(telegram, place, kind):
     found, latest = [], {}
     for message in telegram.messages(place[0]):
         if place_of(message) == place and is_reply(message, kind):
-            text = first_text(message)
-            dropped = re.search(r"Dropped (\d+)", text)
-            is_labelled = message.text.startswith(REPEAT_LABEL)
-            confirmation = Confirmation(
-                message.at,
-                had_turn=kind == "switch" or "the turn" in text,
-                dropped=int(dropped[1]) if dropped else 0,
-                may_be_repeat=is_labelled and text in latest and not was_heard(latest[text], telegram),
-            )
-            found += [confirmation] * times(text)
+            text, is_labelled = first_text(message), message.text.startswith(REPEAT_LABEL)
+            # Those that waited for the same partial answer come as one message.
+            for part in filter(None, re.split("(?=⏹ Stopped)", text)):
+                dropped = re.search(r"Dropped (\d+)", part)
+                confirmation = Confirmation(
+                    message.at,
+                    had_turn="Stopped the turn" in part or kind == "switch",
+                    dropped=int(dropped[1]) if dropped else 0,
+                    may_be_repeat=is_labelled and text in latest and not was_heard(latest[text], telegram),
+                    spares_queue=" next; /stop drops" in part,
+                )
+                found += [confirmation] * times(part)
             latest[text] = message
     return found
 
@@ -46,8 +59,8 @@ def requests(acts, telegram, kind):
 
 
 def overtaken_at(act, acts, started):
-    """When a later prompt began. Work goes in order, so by then this message's time was over."""
-    later = (other for other in acts[acts.index(act) + 1 :] if other.kind in ("prompt", "skill"))
+    """When a later request got its own turn. Those go in order, so by then this message's time was over."""
+    later = (other for other in acts[acts.index(act) + 1 :] if other.kind in OWN_TURN)
     return min((started.get(other.tag, math.inf) for other in later), default=math.inf)
 
 
@@ -80,8 +93,10 @@ def not_ended(unanswered, acts, telegram, started):
                     return True
         return False
 
-    # A steer shares its turn, and so takes no room.
-    return [act for act in unanswered if not (options[act] if act.kind == "steer" else find_seat(act, set()))]
+    # What may share a turn takes no room.
+    return [
+        act for act in unanswered if not (options[act] if act.kind in MAY_JOIN else find_seat(act, set()))
+    ]
 
 
 def run_after_stop(acts, telegram, started):
@@ -93,13 +108,16 @@ def run_after_stop(acts, telegram, started):
         before, start = acts[start : acts.index(stop)], acts.index(stop)
         until = _all_confirmed_at(stop, stops, confirmed)
         own = [each for each in confirmed if stop.at < each.at <= until < math.inf]
+        if any(each.spares_queue for each in own or confirmed):
+            continue
         late = [act for act in before if started.get(act.tag, 0) > confirmation.at]
         if not own or any(each.had_turn for each in own) or any(act.kind == "switch" for act in before):
             # The turn that was ended may have had its request on the way.
-            late = [act for act in late if act.kind != "steer"][1:]
+            first = min((started[act.tag] for act in late), default=0)
+            late = [act for act in late if started[act.tag] > first]
         count = min((each.dropped for each in own), default=0)
         dropped = [act for act in reversed(before) if act.kind in _MAY_QUEUE][:count]
-        wrong.update(late, (act for act in dropped if act.kind != "steer" and act.tag in started))
+        wrong.update(late, (act for act in dropped if act.kind not in MAY_JOIN and act.tag in started))
     return sorted(act.tag for act in wrong)
 
 

@@ -39,7 +39,7 @@ LEADS = {
     "Handover.look_up": ["unknown"],
     "Handover.switch": ["switch"],
     "Queue.finish": ["compact"],
-    "Request.settling": ["prompt", "prompt", "stop"],
+    "Request.settling": ["prompt", "queue", "stop"],
     "Session._dispose": ["prompt", "switch"],
 }
 JOB = {"id": "tick", "cron": "* * * * *", "prompt": "report"}

@@ -83,7 +83,7 @@ def crash_and_go_on(bridge, people, site, code=""):
     wait_until(lambda: bridge.process.poll() is not None, "the crash")
     bridge.inject(code=code)
     bridge.start()
-    people.send("prompt", CHAT, "long")
+    people.send("queue", CHAT, "long")
     bridge.telegram.expect("A(2)#2")
     bridge.telegram.expect("A(2)#1")
     return check(people.acts, bridge.telegram, bridge.model)
@@ -104,7 +104,7 @@ def test_the_checker_fails_when_a_safeguard_is_taken_out(bridge, people, kind):
 @pytest.mark.parametrize("guarded", [True, False], ids=["guarded", "unguarded"])
 def test_a_prompt_that_runs_after_stop_dropped_it_is_counted(bridge, telegram, model, people, guarded):
     model.on("P(0)", held())
-    only_counts = "queue.Queue.drop_waiting = lambda self: self.count('waiting')"
+    only_counts = "queue.Queue.drop = lambda self, batch: len(batch)"
     bridge.inject(code="" if guarded else IMPORTS + only_counts)
     bridge.start(streaming="off")
     people.send("prompt", CHAT)
@@ -114,6 +114,25 @@ def test_a_prompt_that_runs_after_stop_dropped_it_is_counted(bridge, telegram, m
     bridge.settle()
     broken = {kind: cases for kind, cases in check(people.acts, telegram, model).items() if cases}
     assert broken == ({} if guarded else {"prompts run twice": ["1 after /stop"]})
+
+
+@pytest.mark.parametrize("guarded", [True, False], ids=["guarded", "unguarded"])
+def test_a_follow_up_that_a_crash_kept_from_the_model_is_counted(bridge, telegram, model, people, guarded):
+    model.on("P(0)", held())
+    bridge.start(streaming="off")
+    people.send("prompt", CHAT)
+    model.expect("P(0)")
+    follow_up = people.send("prompt", CHAT, "instant")
+    wait_until(lambda: telegram.reactions.get((USER, follow_up.message_id)))
+    bridge.kill()
+    drops_it = "queue.Queue.put_back = lambda self, batch: self.move(list(batch), 'done')"
+    bridge.inject(code="" if guarded else IMPORTS + drops_it)
+    bridge.start()
+    telegram.expect("cut off by a restart")
+    people.send("queue", CHAT, "instant")
+    bridge.settle()
+    broken = {kind: cases for kind, cases in check(people.acts, telegram, model).items() if cases}
+    assert broken == ({} if guarded else {"lost messages": ["1"]})
 
 
 @pytest.mark.parametrize("guarded", [True, False], ids=["guarded", "unguarded"])

@@ -8,6 +8,7 @@ from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, 
 from dsh_telegram.conversation import state
 from dsh_telegram.conversation.state import (
     Activity,
+    Answer,
     AskIfWanted,
     Cause,
     CheckImages,
@@ -23,12 +24,16 @@ from dsh_telegram.conversation.state import (
     after,
     next_step,
 )
-from dsh_telegram.conversation.work import DshCommand, Prompt, Skill, Switch
+from dsh_telegram.conversation.work import DshCommand, File, ModelChoice, Prompt, Skill, Switch
 from dsh_telegram.telegram.content import Attachment
 
 NOW = 1_000_000.0
-FILE = Attachment("document", "id", "a.txt", "text/plain")
-A, B = (Prompt(id=id, sender_id=1, sent_at=NOW, received_at=NOW) for id in (1, 2))
+FILES = (File(Attachment("document", "id", "a.txt", "text/plain")),)
+IMAGES = (replace(FILES[0], note="saved", images=(("x", "image/png"),)),)
+A, B = (
+    Prompt(id=id, message_id=id, sender_id=1, sent_at=NOW - 20 + 10 * id, received_at=NOW) for id in (1, 2)
+)
+FOLLOW_UP, SECOND = (replace(B, id=id, message_id=id, kind="follow_up") for id in (6, 7))
 STEER, NEW, PLAN = replace(B, kind="steer"), Switch(id=3, kind="new"), DshCommand(id=4, text="/plan")
 SKILL, OLD = Skill(id=5, name="deploy"), replace(A, sent_at=NOW - 7200)
 CLOSED, BLOCKED = {"phase": Phase.CLOSED}, {"phase": Phase.BLOCKED}
@@ -73,15 +78,32 @@ def facts(**changes):
         ({"waiting": [OLD, B]}, AskIfWanted([OLD])),
         ({"waiting": [wanted := replace(OLD, confirmed=True)]}, Send([wanted], False)),
         ({"waiting": [behind := replace(OLD, received_at=OLD.sent_at)]}, Send([behind], False)),
-        ({"waiting": [file := replace(A, attachment=FILE)]}, Fetch([file])),
+        ({"waiting": [file := replace(A, files=FILES)]}, Fetch([file])),
         ({"waiting": [file], "is_fetching": True}, Wait()),
         ({"waiting": [file, SKILL], "is_fetching": True}, LookUp([SKILL])),
-        ({"waiting": [image := replace(A, image="x")]}, CheckImages([image])),
+        ({"waiting": [image := replace(A, files=IMAGES)]}, CheckImages([image])),
         ({"waiting": [replace(A, album="x")]}, Wait(pytest.approx(1.3))),
         ({"waiting": [part := replace(A, album="x"), B]}, Send([part], False)),
+        ({"waiting": [B, FOLLOW_UP], "running": [A]}, Send([FOLLOW_UP], True)),
+        ({"waiting": [B, FOLLOW_UP]}, Send([FOLLOW_UP], False)),
+        ({"waiting": [FOLLOW_UP], "running": [replace(A, sender_id=2)]}, Wait()),
+        ({"waiting": [STEER], "running": [replace(A, sender_id=2)]}, Send([STEER], True)),
+        ({"waiting": [FOLLOW_UP], "has_turn": True, "last_sender": 1}, Send([FOLLOW_UP], True)),
+        ({"waiting": [B, NEW, FOLLOW_UP], "running": [A]}, Wait()),
+        ({"waiting": [FOLLOW_UP], "is_interrupting": True}, Wait()),
+        ({"waiting": [forward := replace(FOLLOW_UP, forwarded=True)], "running": [A]}, Send([forward], True)),
+        ({"waiting": [replace(FOLLOW_UP, typed_units=4000)], "running": [A]}, Wait(pytest.approx(1.3))),
         (
-            {"waiting": [forward := replace(B, forwarded=True, received_at=NOW - 2)], "running": [A]},
-            Send([forward], True),
+            {"waiting": [replace(FOLLOW_UP, files=FILES), SECOND], "running": [A], "is_fetching": True},
+            Send([SECOND], True),
+        ),
+        ({"waiting": [goal := replace(B, command="goal")], "running": [A]}, Send([goal], False)),
+        ({"waiting": [B, FOLLOW_UP], "running": [A], "question_message": 5}, Answer([FOLLOW_UP])),
+        ({"waiting": [FOLLOW_UP], "running": [A], "question_message": 9}, Send([FOLLOW_UP], True)),
+        ({"waiting": [replace(B, kind="queue")], "running": [A], "question_message": 1}, Wait()),
+        (
+            {"waiting": [spoken := replace(B, files=FILES)], "running": [A], "question_message": 1},
+            Fetch([spoken]),
         ),
     ],
 )
@@ -120,15 +142,16 @@ def test_no_phase_is_a_trap_and_only_a_retry_leaves_blocked():
 works = st.one_of(
     st.builds(
         Prompt,
-        kind=st.sampled_from(["prompt", "prompt", "steer"]),
+        kind=st.sampled_from(["prompt", "prompt", "follow_up", "steer", "queue"]),
         sender_id=st.sampled_from([1, 2]),
         typed_units=st.sampled_from([5, 3000]),
         album=st.sampled_from([None, None, "x"]),
         forwarded=st.booleans(),
-        attachment=st.sampled_from([None, None, FILE]),
+        files=st.sampled_from([(), (), FILES]),
     ),
     st.builds(Skill, name=st.sampled_from(["known", "typo"])),
     st.builds(DshCommand),
+    st.builds(ModelChoice),
     st.builds(Switch, kind=st.just("new")),
 )
 
@@ -139,12 +162,14 @@ class World(RuleBasedStateMachine):
     def __init__(self):
         super().__init__()
         self.facts = facts(phase=Phase.CLOSED)
-        self.last_id, self.last_sent = 0, 0
+        self.last_id = 0
         self.ran, self.stopped, self.switches = set(), set(), set()
 
     def change(self, cause=None, **changes):
         phase = after(self.facts.phase, cause) if cause else self.facts.phase
         self.facts = replace(self.facts, phase=phase, **changes)
+        if not self.facts.is_asking:
+            self.facts = replace(self.facts, question_message=None)
 
     def revise(self, batch, change):
         changed = (change(work) if work in batch else work for work in self.facts.waiting)
@@ -153,7 +178,7 @@ class World(RuleBasedStateMachine):
     @rule(work=works, age=st.sampled_from([0, 0, 0, 7200]), expires=st.booleans())
     def arrive(self, work, age, expires):
         self.last_id, now = self.last_id + 1, self.facts.now
-        work = replace(work, id=self.last_id, received_at=now, sent_at=now - age)
+        work = replace(work, id=self.last_id, message_id=self.last_id, received_at=now, sent_at=now - age)
         if expires and isinstance(work, Prompt):
             work = replace(work, expires_at=now + 120)
         self.change(None if isinstance(work, Switch) else Cause.RETRY, waiting=[*self.facts.waiting, work])
@@ -193,6 +218,7 @@ class World(RuleBasedStateMachine):
     @rule(asks=st.booleans(), background=st.integers(0, 2))
     def the_agent_acts(self, asks, background):
         self.change(has_turn=True, is_asking=asks, background=background)
+        self.change(question_message=self.last_id if asks else None)
 
     @rule()
     def dsh_finishes(self):
@@ -232,16 +258,16 @@ class World(RuleBasedStateMachine):
             case LookUp():
                 self.revise(batch, lambda work: work.as_prompt(work.name) if work.name == "known" else None)
             case Fetch():
-                self.revise(batch, lambda work: replace(work, attachment=None, image="x", note="saved"))
+                self.revise(batch, lambda work: replace(work, files=IMAGES))
             case CheckImages():
-                self.revise(batch, lambda work: replace(work, image_checked=True))
+                self.revise(batch, lambda work: replace(work, images_checked=True))
             case Switch():
                 assert before.phase is Phase.BLOCKED or (
                     before.phase is Phase.CLOSED and not before.was_cut_off
                 )
                 self.revise(batch, lambda work: None)
                 self.change(Cause.RETRY, running=[], was_cut_off=False, is_wanted=True)
-            case Send() | DshCommand():
+            case Send() | Answer() | DshCommand() | ModelChoice():
                 self.hand_over(step, batch)
         assert self.facts != before, "a step that changes nothing would be repeated for ever"
         return step
@@ -250,15 +276,18 @@ class World(RuleBasedStateMachine):
         now, ids = self.facts, {work.id for work in batch}
         assert now.phase is Phase.OPEN and not now.is_sorting
         assert not ids & (self.ran | self.stopped)
-        assert not any(isinstance(work, Switch) and work.id < min(ids) for work in now.waiting[:1])
+        assert not any(isinstance(work, Switch) and work.id < max(ids) for work in now.waiting)
         assert all(now.now - work.sent_at < 7200 or work.received_at == work.sent_at for work in batch)
         if isinstance(step, Send):
             assert step.joins_turn or not now.running
-            assert not any(work.attachment or (work.image and not work.image_checked) for work in batch)
+            assert (
+                not step.joins_turn or batch[0].kind == "steer" or batch[0].sender_id == state.whose_turn(now)
+            )
+        if isinstance(step, Send | Answer):
+            assert not any(work.unfetched or (work.images and not work.images_checked) for work in batch)
             assert all(work.expires_at is None or work.expires_at > now.now for work in batch)
-        if batch[0].kind != "steer":
-            assert min(ids) > self.last_sent, "only a steer may jump the queue"
-            self.last_sent = max(ids)
+        if batch[0].kind in ("prompt", "queue") and not isinstance(step, Answer):
+            assert batch[0] == now.waiting[0], "what has a turn of its own keeps its place"
         self.ran |= ids
         self.revise(batch, lambda work: None)
         if isinstance(step, Send):

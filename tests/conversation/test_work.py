@@ -1,76 +1,68 @@
 import json
+from dataclasses import replace
 
-import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from dsh_telegram.conversation.work import (
     DshCommand,
+    File,
+    ModelChoice,
     Prompt,
     Skill,
     Switch,
     dump,
-    first_batch,
+    edited,
     load,
-    prompt_text,
 )
 from dsh_telegram.telegram.content import Attachment
 
-attachments = st.builds(Attachment, st.text(), st.text(), st.text(), st.text())
-shared = {"text": st.text(), "message_id": st.none() | st.integers(), "tries": st.integers(0, 5)}
+files = st.builds(
+    File,
+    st.builds(Attachment, st.text(), st.text(), st.text(), st.text(), st.text()),
+    is_quoted=st.booleans(),
+    note=st.text(),
+    images=st.lists(st.tuples(st.text(), st.text())).map(tuple),
+)
+shared = {
+    "text": st.text(),
+    "files": st.lists(files, max_size=2).map(tuple),
+    "message_id": st.none() | st.integers(),
+    "tries": st.integers(0, 5),
+}
+ONE, TWO = (File(Attachment("document", name, name, "text/plain", name)) for name in ("one", "two"))
 
 
 @given(
-    st.builds(Prompt, kind=st.sampled_from(["prompt", "steer"]), attachment=st.none() | attachments, **shared)
+    st.builds(Prompt, kind=st.sampled_from(["prompt", "follow_up", "steer", "queue"]), **shared)
     | st.builds(Skill, name=st.text(), is_for_us=st.booleans(), **shared)
     | st.builds(DshCommand, **shared)
+    | st.builds(ModelChoice, **shared)
     | st.builds(Switch, session_id=st.text(), **shared)
 )
 def test_work_is_read_back_as_it_was_stored(work):
     assert load(json.loads(json.dumps(dump(work))), 0, 0, None) == work
 
 
-@pytest.mark.parametrize(
-    ("payload", "work"),
-    [
-        ({"kind": "steer", "text": "x", "waited": True}, Prompt(kind="steer", text="x", waited=True)),
-        ({"kind": "command", "text": "/plan", "confirmed": True}, DshCommand(text="/plan", confirmed=True)),
-        ({"kind": "resume", "text": "t", "session_id": "s"}, Switch(kind="resume", text="t", session_id="s")),
-        (
-            {"kind": "prompt", "attachment": None, "note": "n", "image": None, "image_type": "a/b"},
-            Prompt(note="n", image_type="a/b"),
-        ),
-        (
-            {"kind": "prompt", "attachment": {"kind": "k", "file_id": "f", "name": "n", "media_type": "m"}},
-            Prompt(attachment=Attachment("k", "f", "n", "m")),
-        ),
-    ],
-)
-def test_format_1_still_loads(payload, work):
-    assert load(payload, 0, 0, None) == work
+def test_a_skill_and_a_new_session_keep_every_part_of_their_message():
+    message = Prompt(id=7, text="now", context="c", files=(ONE,), album="a", waited=True)
+    skill = Skill.of(message, name="daily_report")
+    assert skill.as_prompt("daily-report") == replace(message, kind="queue", text="/daily-report now")
+    assert Switch.of(message, kind="new").first_prompt == message
 
 
-def typed(text, sender=1, at=0, **more):
-    return Prompt(text=text, typed_units=len(text), sender_id=sender, sent_at=at, **more)
+def test_a_title_or_a_file_that_was_only_replied_to_is_no_first_prompt():
+    assert Switch(kind="resume", text="A title").first_prompt is None
+    assert Switch(kind="new", context="c", files=(replace(ONE, is_quoted=True),)).first_prompt is None
 
 
-@pytest.mark.parametrize(
-    ("head", "rest", "text"),
-    [
-        (typed("a"), [typed("b")], "a"),
-        (typed("a" * 2000), [typed("b"), typed("c")], "a" * 2000 + "\nb"),
-        (typed("a" * 4096), [typed("b")], "a" * 4096 + "b"),
-        (typed("a" * 2000), [typed("b", sender=2)], "a" * 2000),
-        (typed("a" * 2000), [typed("b", at=3)], "a" * 2000),
-        (typed("a" * 2000), [DshCommand(), typed("b")], "a" * 2000),
-        (typed("a", album="x", context="c"), [typed("b", at=9, album="x", context="c")], "c\n\na\nb"),
-        (typed("a"), [typed("b", forwarded=True)], "a\nb"),
-    ],
-)
-def test_what_was_sent_in_one_go_is_one_prompt(head, rest, text):
-    assert prompt_text(first_batch(head, rest)) == text
-
-
-def test_a_skill_keeps_its_place_and_context_as_a_prompt():
-    prompt = Skill(id=7, name="daily_report", text="now", context="c", waited=True).as_prompt("daily-report")
-    assert prompt == Prompt(id=7, text="/daily-report now", context="c", waited=True)
+def test_an_edit_keeps_the_place_and_only_those_fetched_files_that_are_still_there():
+    fetched = replace(ONE, note="saved", images=(("copy", "image/png"),))
+    old = Prompt(id=3, kind="follow_up", text="old", files=(fetched,), images_checked=True, waited=True)
+    # Telegram gives the same file another id each time.
+    same = replace(ONE, attachment=replace(ONE.attachment, file_id="other"))
+    assert edited(old, Prompt(text="new", files=(same,))) == replace(old, text="new")
+    assert edited(old, Prompt(text="new", files=(TWO,))) == replace(
+        old, text="new", files=(TWO,), images_checked=False
+    )
+    assert edited(old, Prompt(kind="queue", text="new")).kind == "queue"

@@ -196,3 +196,15 @@ def test_diagnostics_hold_no_secret_or_text(bridge, telegram, model):
     assert report["versions"]["dsh"].startswith("0.2.1")
     assert "402" in report["recentErrors"][0]["message"]
     assert not re.search(f"confidential|{telegram.token}", json.dumps(report))
+
+
+def test_a_leading_think_block_is_never_shown(bridge, telegram, model):
+    model.on(
+        "ponder", Reply(["<thi", "nk>secret ", "musing " * 1000, "</think>\n\n", "The answer", "."], pace=0.3)
+    )
+    bridge.start()
+    telegram.say("ponder")
+    bridge.settle()
+    assert telegram.texts() == ["The answer."]
+    assert not any("musing" in text or "<thi" in text for m in telegram.sent for _, text in m.history)
+    assert "no LaTeX or Mermaid" in model.requests[0].everything

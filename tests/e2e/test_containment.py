@@ -115,7 +115,7 @@ def test_a_job_that_fails_inside_is_paused_and_the_others_run(bridge, telegram):
 
 
 def test_files_arrive_under_clean_names(bridge, telegram, model):
-    names = {"alice\r.txt": "alice_.txt", 'a\nb"c\\': 'a_b"c_', "-\u202egpj.exe ": "_gpj.exe", "...": "file"}
+    names = {"alice\r.txt": "alice_.txt", 'a\nb"c\\': "a_b c_", "-\u202egpj.exe ": "_gpj.exe", "...": "file"}
     for name in names:
         (bridge.workspace / name).write_text("x")
     model.on("show", tool("present", files=[{"path": name} for name in names]), "Sent.")

@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-from tests.kit.images import png
+from tests.kit.images import MP4, picture, png
 from tests.kit.model import tool
 from tests.kit.server import wait_until
 
@@ -86,3 +86,55 @@ def test_only_regular_files_inside_the_workspace_leave(bridge, telegram, model):
     telegram.say("/get inner")
     wait_until(lambda: len(files(telegram)) == 2)
     assert {file[2] for file in files(telegram)} == {b"inside"}
+
+
+def test_each_file_goes_in_the_form_that_shows_it_best(bridge, telegram, model):
+    files = {
+        "clip.mp4": MP4,
+        "long.png": png(1280, 8000),
+        "chart.png": png(),
+        "a.gif": picture("gif"),
+        "notes.png": b"text",
+    }
+    for name, content in files.items():
+        (bridge.workspace / name).write_bytes(content)
+    (bridge.root / "private.png").write_bytes(png(shade=1))
+    presented = tool("present", files=[{"path": "clip.mp4"}, {"path": "long.png"}])
+    shown = (
+        "![Sales](chart.png) ![Again](./long.png) ![Fake](notes.png) ![Gone](gone.png) ![Out](../private.png)"
+    )
+    model.on("show", presented, shown)
+    bridge.start(streaming="off")
+    telegram.say("show")
+    bridge.settle()
+    telegram.say("/get a.gif")
+    bridge.settle()
+    sent = [(message.method, message.file and message.file[0]) for message in telegram.sent]
+    assert sent == [
+        ("sendVideo", "clip.mp4"),
+        ("sendDocument", "long.png"),
+        ("sendMessage", None),
+        ("sendPhoto", "chart.png"),
+        ("sendDocument", "a.gif"),
+    ]
+    assert (telegram.sent[3].text, telegram.sent[4].file[1]) == ("Sales", files["a.gif"])
+
+
+def test_get_finds_the_file_that_was_meant(bridge, telegram, model):
+    (bridge.workspace / "sub").mkdir()
+    for name in ("my notes.txt", "a--b.txt", "x", "sub/x", "pkg__init__.py"):
+        (bridge.workspace / name).write_text(name)
+    model.on("move", tool("working_directory", cd="sub"), "Moved.")
+    bridge.start(streaming="off")
+    telegram.say("move")
+    bridge.settle()
+    bridge.restart()
+    for typed in ("«my notes.txt»", "a—b.txt", "x", "pkg__init__.py"):
+        telegram.say(f"/get {typed}")
+        bridge.settle()
+    assert [m.file[1] for m in telegram.sent if m.file] == [
+        b"my notes.txt",
+        b"a--b.txt",
+        b"sub/x",
+        b"pkg__init__.py",
+    ]

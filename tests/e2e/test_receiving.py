@@ -112,7 +112,7 @@ def test_rich_messages_and_entities_reach_the_agent_whole(bridge, telegram, mode
     telegram.say(rich_message={"blocks": blocks})
     telegram.say("😀 docs ls", entities=[link, {"type": "code", "offset": 8, "length": 2}])
     assert model.expect("docs").prompts == [
-        "Fix this\n1. first\n```py\nx = 1\n```\na | b",
+        "Fix **this**\n1. first\n```py\nx = 1\n```\na | b",
         "😀 [docs](https://example.org) `ls`",
     ]
 

@@ -6,6 +6,7 @@ import pytest
 from hypothesis import assume, given
 from hypothesis import strategies as st
 
+from dsh_telegram.intake.reading import command_in
 from dsh_telegram.telegram.content import plain_text_of, text_of
 from dsh_telegram.telegram.updates import parse
 from tests.kit.tdlib import as_typed
@@ -132,7 +133,7 @@ def test_of_two_texts_that_give_one_message_the_likelier_comes_back(typed, likel
     ],
 )
 def test_commands(telegram, typed, command):
-    found = parse({"message": telegram.message(typed)}).command
+    found = command_in(parse({"message": telegram.message(typed)}).text)
     assert (found and (found.name, found.argument)) == command
 
 

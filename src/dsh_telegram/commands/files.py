@@ -1,24 +1,30 @@
 """/get, and Retry on what could not be sent."""
 
+import asyncio
+import contextlib
+
 from dsh_telegram import wording
 from dsh_telegram.commands.request import Request
 from dsh_telegram.delivery.order import Rank
-from dsh_telegram.files.outgoing import Packer
-from dsh_telegram.harness.errors import ProjectGone
+from dsh_telegram.harness.errors import HarnessError, ProjectGone
 from dsh_telegram.reasons import FileProblem
 
+_OPENING_SECONDS = 3
 
-async def get(packer: Packer, request: Request) -> None:
-    conversation = request.conversation
-    if not (name := request.argument.strip("`\"'“”")):
+
+async def get(request: Request) -> None:
+    conversation, name = request.conversation, request.prompt.text
+    if not name:
         return request.reply(wording.commands.get_usage())
     if not (project := conversation.scope().project).is_dir():
         raise ProjectGone(project)
+    session = request.store.sessions.current(conversation.replies.conversation_id)
+    if session and session.created and not conversation.surroundings.harness.outage:
+        # Only the session knows where the agent has moved to. A file can be had without it too.
+        with contextlib.suppress(TimeoutError, HarnessError):
+            await asyncio.wait_for(conversation.session.opened(), _OPENING_SECONDS)
     try:
-        thread_id = conversation.replies.address.thread_id
-        session = request.store.sessions.current(conversation.replies.conversation_id)
-        folder, path = conversation.confinement.place_of(name, project, session.id if session else "")
-        writes = await packer.pack(folder, path, thread_id, as_photo=False)
+        writes = await conversation.handouts.named(name, session.id if session else "")
     except FileProblem as problem:
         return request.reply(wording.files.not_sent(name, problem), series="not sent")
     with request.settling() as replies:

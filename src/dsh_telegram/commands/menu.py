@@ -60,7 +60,8 @@ class Menu:
     ) -> None:
         self._commands = [
             *commands,
-            Command("help", wording.commands.about_help, self._help, aliases=("start",)),
+            Command("help", wording.commands.about_help, self._help),
+            Command("start", None, self._help, takes="words"),  # a link to the bot adds some
         ]
         self._skills, self._scope_of, self._menus, self._wire, self._access = (
             skills,
@@ -69,7 +70,14 @@ class Menu:
             wire,
             access,
         )
-        self.handlers = {name: c.handler for c in self._commands for name in (c.name, *c.aliases)}
+        self._by_name = {name: c for c in self._commands for name in (c.name, *c.aliases)}
+        self.names = list(self._by_name)
+
+    def find(self, name: str, address: Address) -> Command | None:
+        """A project's skill wins over an alias."""
+        command = self._by_name.get(name)
+        is_shadowed = command and command.name != name and name in (self._skills_at(address) or {})
+        return None if is_shadowed else command
 
     def _own(self) -> dict[str, str]:
         return {command.name: command.about() for command in self._commands if command.about}

@@ -3,6 +3,7 @@
 from dsh_telegram import wording
 from dsh_telegram.commands.paging import page_of
 from dsh_telegram.commands.request import Request
+from dsh_telegram.conversation.work import ModelChoice
 from dsh_telegram.harness.client import Harness
 from dsh_telegram.harness.models import Model
 from dsh_telegram.view.replies import Button
@@ -14,6 +15,13 @@ _EFFORTS_A_ROW = 4
 class ModelCommands:
     def __init__(self, harness: Harness) -> None:
         self._harness = harness
+
+    async def choose(self, request: Request) -> None:
+        """By name, it is queued: the messages before it were meant for the old model, and those after for the new."""
+        if request.prompt.text:
+            request.enqueue(ModelChoice.of(request.prompt, files=()))
+        else:
+            await self.offer(request)
 
     async def offer(self, request: Request) -> None:
         await self._harness.started()

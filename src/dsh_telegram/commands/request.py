@@ -2,11 +2,12 @@
 
 import contextlib
 from collections.abc import Awaitable, Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field
 from typing import Any
 
+from dsh_telegram import wording
 from dsh_telegram.conversation.conversation import Conversation
-from dsh_telegram.conversation.work import Work
+from dsh_telegram.conversation.work import Prompt, Work
 from dsh_telegram.delivery.order import Rank
 from dsh_telegram.render.text import Text
 from dsh_telegram.store import Store
@@ -26,7 +27,10 @@ class Request:
     conversation: Conversation
     entry_id: int
     message: Message | None = None
-    argument: str = ""
+    # All that its message holds, but for a command's name. A button's has only the sender.
+    prompt: Prompt = field(default_factory=Prompt)
+    leaves_out: bool = False  # the message has words or files that its command has no use for
+    replaces: Work | None = None  # what the message made before it was edited
     card: Card | None = None
     value: Any = None
 
@@ -34,8 +38,10 @@ class Request:
     def settling(self) -> Iterator[Replies]:
         """What is done inside is stored in one step with the request's end, so a crash cannot repeat it."""
         with self.store.transaction():
-            self._assign()
+            self._assign(self.entry_id)
             self.store.inbox.move([self.entry_id], "done")
+            if self.replaces:
+                self.conversation.queue.drop([self.replaces])
             yield self.conversation.replies
 
     def ignore(self) -> None:
@@ -43,9 +49,12 @@ class Request:
         with self.store.transaction(synced=False):
             self.store.inbox.move([self.entry_id], "done")
 
-    def _assign(self) -> None:
-        message_id, text = (self.message.id, self.message.text) if self.message else (None, "")
-        self.store.inbox.assign(self.entry_id, self.conversation.replies.conversation_id, message_id, text)
+    def _assign(self, entry_id: int) -> None:
+        replies, message = self.conversation.replies, self.message
+        message_id, essence = (message.id, message.essence) if message else (None, "")
+        self.store.inbox.assign(entry_id, replies.conversation_id, message_id, essence)
+        if self.leaves_out:
+            replies.say(wording.commands.left_out(), message_id, rank=Rank.REPLY)
 
     def reply(self, text: Text | str, series: str = "") -> None:
         with self.settling() as replies:
@@ -69,13 +78,15 @@ class Request:
 
     def enqueue(self, work: Work, outcome: str | None = None) -> None:
         """Queue work in this request's place. With an outcome, the pressed card is closed too."""
-        if message := self.message:
-            work = replace(work, message_id=message.id, sender_id=message.sender_id, sent_at=message.sent_at)
         with self.store.transaction(synced=False):
-            self._assign()
+            self._assign(self.replaces.id if self.replaces else self.entry_id)
             if outcome:
                 self.close_card(outcome)
-            self.conversation.enqueue(self.entry_id, work)
+            if self.replaces:
+                self.ignore()
+                self.conversation.queue.swap(self.replaces, work)
+            else:
+                self.conversation.enqueue(self.entry_id, work)
 
 
 Handler = Callable[[Request], Awaitable[None]]

@@ -16,11 +16,11 @@ _SESSIONS_LISTED = 20
 
 
 async def new(request: Request) -> None:
-    request.enqueue(Switch(kind="new"), outcome=wording.sessions.new_button())
+    request.enqueue(Switch.of(request.prompt, kind="new"), outcome=wording.sessions.new_button())
 
 
 async def reset(request: Request) -> None:
-    request.enqueue(Switch(kind="reset"))
+    request.enqueue(Switch.of(request.prompt, kind="reset"))
 
 
 async def resume(request: Request) -> None:
@@ -36,7 +36,7 @@ async def try_again(request: Request) -> None:
 
 async def compact(request: Request) -> None:
     if request.conversation.activity is Activity.IDLE:
-        request.enqueue(DshCommand(text="/compact"))
+        request.enqueue(DshCommand.of(request.prompt, text="/compact", files=()))
     else:
         request.reply(wording.sessions.compact_busy())
 

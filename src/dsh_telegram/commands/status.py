@@ -57,7 +57,7 @@ class Status:
         action = (
             Button(words.compact_button(), "compact")
             if is_idle
-            else Button(wording.turns.stop_button(), "stop")
+            else Button(wording.turns.stop_button(), "interrupt" if conversation.can_interrupt else "stop")
         )
         top = [Button(words.refresh_button(), "status"), Button(words.model_button(), "model")]
         request.show(text, [top, [action, Button(wording.sessions.new_button(), "new")]], "status", Rank.NOW)

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+from typing import Literal
 from zoneinfo import ZoneInfo
 
 from dsh_telegram import wording
@@ -13,8 +14,8 @@ from dsh_telegram.commands.request import Handler, Request
 from dsh_telegram.commands.status import Status
 from dsh_telegram.conversation.confinement import RESTORE_ACTION
 from dsh_telegram.conversation.gate import HOST_ACTION
+from dsh_telegram.conversation.work import Prompt
 from dsh_telegram.delivery.apologies import RESEND
-from dsh_telegram.files.outgoing import Packer
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,10 @@ class Command:
     about: Callable[[], str] | None  # None keeps it out of the menu
     handler: Handler
     aliases: tuple[str, ...] = ()
+    takes: Literal["nothing", "words", "all"] = "nothing"
+
+    def leaves_out(self, prompt: Prompt) -> bool:
+        return {"nothing": prompt.has_content, "words": bool(prompt.own_files), "all": False}[self.takes]
 
 
 async def _jobs_are_off(request: Request) -> None:
@@ -33,7 +38,6 @@ def commands(
     status: Status,
     models: ModelCommands,
     access: AccessCommands,
-    packer: Packer,
     zone: ZoneInfo,
     jobs: Handler | None,
 ) -> list[Command]:
@@ -41,19 +45,20 @@ def commands(
     words = wording.commands
     return [
         Command("status", words.about_status, status.show),
-        Command("stop", words.about_stop, partial(turns.stop, status.running_jobs)),
-        Command("steer", words.about_steer, turns.steer),
-        Command("new", words.about_new, sessions.new),
-        Command("model", words.about_model, models.offer),
-        Command("sessions", words.about_sessions, partial(sessions.offer, zone)),
+        Command("stop", words.about_stop, partial(turns.stop, status.running_jobs), ("cancel", "abort")),
+        Command("queue", words.about_queue, turns.queue, takes="all"),
+        Command("steer", words.about_steer, turns.steer, takes="all"),
+        Command("new", words.about_new, sessions.new, ("clear",), takes="all"),
+        Command("model", words.about_model, models.choose, ("models",), takes="words"),
+        Command("sessions", words.about_sessions, partial(sessions.offer, zone), ("resume",)),
         Command("compact", words.about_compact, sessions.compact),
-        Command("plan", words.about_plan, partial(turns.pass_to_dsh, "plan")),
-        Command("goal", words.about_goal, partial(turns.pass_to_dsh, "goal")),
-        Command("get", words.about_get, partial(files.get, packer)),
+        Command("plan", words.about_plan, partial(turns.pass_to_dsh, "plan"), takes="all"),
+        Command("goal", words.about_goal, partial(turns.pass_to_dsh, "goal"), takes="all"),
+        Command("get", words.about_get, files.get, ("download",), takes="words"),
         Command("export", words.about_export, sessions.export),
         Command("access", words.about_access, access.show),
         Command("jobs", words.about_jobs if jobs else None, jobs or _jobs_are_off),
-        Command("reset", words.about_reset, sessions.reset),
+        Command("reset", words.about_reset, sessions.reset, takes="all"),
     ]
 
 
@@ -62,6 +67,7 @@ def actions(status: Status, models: ModelCommands, access: AccessCommands) -> di
     return {
         "status": status.show,
         "stop": partial(turns.stop, status.running_jobs),
+        "interrupt": turns.interrupt,
         "new": sessions.new,
         "model": models.offer,
         "compact": sessions.compact,

@@ -1,29 +1,41 @@
 """Stopping, steering and continuing turns, and releasing held prompts."""
 
 from collections.abc import Callable
+from dataclasses import replace
+from typing import Literal
 
 from dsh_telegram import wording
 from dsh_telegram.commands.request import Request
 from dsh_telegram.conversation import briefing
-from dsh_telegram.conversation.work import DshCommand, Prompt
+from dsh_telegram.conversation.conversation import Conversation, Stopped
+from dsh_telegram.conversation.work import DshCommand
 from dsh_telegram.delivery.apologies import RESEND
 from dsh_telegram.delivery.order import Rank
 from dsh_telegram.harness.models import Model
+from dsh_telegram.render.text import paragraphs
 from dsh_telegram.store.conversations import Address
 from dsh_telegram.view.replies import Button
 
 RunningJobs = Callable[[Address], list[str]]
 
 _JOBS_NAMED = 5
+_SUBCOMMANDS = {"plan": ("off",), "goal": ("clear", "pause", "resume", "edit")}
+
+
+def _tell_stopped(conversation: Conversation, stopped: Stopped) -> None:
+    text = paragraphs(
+        wording.turns.stopped(stopped.had_turn, stopped.ended, stopped.dropped),
+        wording.turns.goes_on(stopped.left, stopped.waiting),
+    )
+    turn = conversation.follower.turn
+    conversation.replies.say_stopped(text, awaits_answer=bool(turn and turn.passages()))
 
 
 async def stop(running_jobs: RunningJobs, request: Request) -> None:
     with request.settling() as replies:
         jobs = [wording.turns.job_goes_on(label) for label in running_jobs(replies.address)[:_JOBS_NAMED]]
         if stopped := request.conversation.stop():
-            replies.say(
-                wording.turns.stopped(stopped.had_turn, stopped.background, stopped.dropped), rank=Rank.NOW
-            )
+            _tell_stopped(request.conversation, stopped)
         elif files := replies.hold_back_files():
             retry = Button(wording.delivery.retry_button(), RESEND)
             replies.card(wording.delivery.files_held_back(files), [[retry]], rank=Rank.NOW)
@@ -31,25 +43,47 @@ async def stop(running_jobs: RunningJobs, request: Request) -> None:
             replies.say("\n".join(jobs) or wording.turns.nothing_runs(), rank=Rank.NOW)
 
 
+async def interrupt(request: Request) -> None:
+    with request.settling() as replies:
+        if stopped := request.conversation.interrupt():
+            _tell_stopped(request.conversation, stopped)
+        else:
+            replies.say(wording.turns.no_turn(), rank=Rank.NOW)
+
+
 async def steer(request: Request) -> None:
-    if request.argument:
-        request.enqueue(Prompt(kind="steer", text=request.argument))
+    if request.prompt.has_content:
+        request.enqueue(replace(request.prompt, kind="steer"))
     else:
         request.reply(wording.commands.steer_usage())
+
+
+async def queue(request: Request) -> None:
+    if request.prompt.has_content:
+        request.enqueue(replace(request.prompt, kind="queue"))
+    else:
+        request.reply(wording.commands.queue_usage())
 
 
 async def continue_turn(request: Request) -> None:
     current = request.store.sessions.current(request.conversation.replies.conversation_id)
     if current and current.id == request.value:
-        request.enqueue(Prompt(text=briefing.CONTINUE), outcome=wording.turns.continuing())
+        request.enqueue(
+            replace(request.prompt, kind="queue", text=briefing.CONTINUE), outcome=wording.turns.continuing()
+        )
     else:
         with request.settling():
             request.close_card(wording.turns.other_session())
 
 
-async def pass_to_dsh(name: str, request: Request) -> None:
+async def pass_to_dsh(name: Literal["plan", "goal"], request: Request) -> None:
     """Only commands that the table names reach DSH. Others, such as /permission, could widen the sandbox."""
-    request.enqueue(DshCommand(text=f"/{name} {request.argument}".strip()))
+    prompt, word = request.prompt, request.prompt.text.lower()
+    if prompt.has_content and word not in _SUBCOMMANDS[name]:
+        request.enqueue(replace(prompt, command=name))
+    else:
+        request.leaves_out = bool(prompt.own_files)
+        request.enqueue(DshCommand.of(prompt, text=f"/{name} {word}".strip(), files=()))
 
 
 async def answer(request: Request) -> None:

@@ -10,11 +10,10 @@ from dsh_telegram.conversation import briefing
 from dsh_telegram.conversation.asks import Asks
 from dsh_telegram.conversation.confinement import Confinement
 from dsh_telegram.conversation.follower import Follower
+from dsh_telegram.conversation.handouts import Handouts
 from dsh_telegram.conversation.scope import Scope
 from dsh_telegram.errors import Fatal
-from dsh_telegram.files.outgoing import Packer
 from dsh_telegram.harness.errors import Declined
-from dsh_telegram.reasons import FileProblem
 from dsh_telegram.render.text import Text
 from dsh_telegram.view.replies import Replies
 from dsh_telegram.view.turn import subject_of
@@ -44,11 +43,11 @@ class AgentRequests:
         asks: Asks,
         follower: Follower,
         confinement: Confinement,
-        packer: Packer,
+        handouts: Handouts,
         tools: Sequence[AgentTool],
         asks_for_approval: bool,
     ) -> None:
-        self._replies, self._asks, self._follower, self._packer = replies, asks, follower, packer
+        self._replies, self._asks, self._follower, self._handouts = replies, asks, follower, handouts
         self._confinement = confinement
         self._tools, self._asks_for_approval = {tool.name: tool for tool in tools}, asks_for_approval
 
@@ -76,7 +75,8 @@ class AgentRequests:
                 turn = self._follower.turn
                 return await self._asks.questions(params["questions"], turn.lead_up if turn else "")
             case "present":
-                return await self._present(params["files"], scope, params["sessionId"])
+                refusals = await self._handouts.present(params["files"], params["sessionId"])
+                return briefing.not_presented(refusals, len(params["files"])) if refusals else None
         return await self._tools[params["name"]].run(ToolCall(params["input"], self._replies, self._asks))
 
     async def _approve(self, params: dict[str, Any], scope: Scope) -> bool:
@@ -99,16 +99,3 @@ class AgentRequests:
         # An approved git push would run whatever hook the agent has just written.
         await self._confinement.settle()
         return granted
-
-    async def _present(self, files: list[dict[str, str]], scope: Scope, session_id: str) -> str | None:
-        """Returns what the agent must be told, if some file was refused."""
-        refusals, thread_id = [], self._replies.address.thread_id
-        for file in files:
-            folder, name = self._confinement.place_of(file["path"], scope.project, session_id)
-            caption = file.get("description", "")
-            try:
-                self._replies.post(await self._packer.pack(folder, name, thread_id, caption, as_photo=True))
-            except FileProblem as problem:
-                refusals.append(wording.files.not_sent(name.removeprefix(f"{folder}/"), problem))
-                self._replies.say(refusals[-1], series="not sent")
-        return briefing.not_presented(refusals, len(files)) if refusals else None

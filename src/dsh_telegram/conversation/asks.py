@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 from dsh_telegram import wording
 from dsh_telegram.conversation import briefing
@@ -24,12 +24,18 @@ _LONGEST_CARD = 16_000
 _DONE = -1
 
 
+class Typed(NamedTuple):
+    text: str  # for the agent
+    summary: str  # for the card
+
+
 @dataclass
 class _Ask:
     card: Card
     takes_text: bool
+    takes_many: bool = False
     # A pressed button's value, typed text, or None when the turn has ended.
-    inputs: asyncio.Queue[int | str | None] = field(default_factory=asyncio.Queue)
+    inputs: asyncio.Queue[int | Typed | None] = field(default_factory=asyncio.Queue)
 
 
 class Asks:
@@ -44,17 +50,23 @@ class Asks:
 
     def press(self, card: Card, value: int) -> None:
         if ask := self._open.get(card.id):
+            # A message that comes after the deciding tap is no answer, and must not vanish as one.
+            ask.takes_text &= ask.takes_many and value != _DONE
             ask.inputs.put_nowait(value)
 
-    def take_typed(self, message_id: int, text: str) -> bool:
-        """Use a message as the answer to an open question, unless it was sent before the question was."""
-        for ask in self._open.values():
-            asked_in = self._store.cards.last_message(ask.card.id)
-            if ask.takes_text and asked_in and asked_in < message_id:
-                ask.takes_text = False
-                ask.inputs.put_nowait(text)
-                return True
-        return False
+    @property
+    def _open_question(self) -> _Ask | None:
+        return next((ask for ask in self._open.values() if ask.takes_text), None)
+
+    @property
+    def question_message(self) -> int | None:
+        """The message that holds the open question, once it has been sent."""
+        return self._store.cards.last_message(ask.card.id) if (ask := self._open_question) else None
+
+    def answer(self, typed: Typed) -> None:
+        if ask := self._open_question:
+            ask.takes_text = False
+            ask.inputs.put_nowait(typed)
 
     def expire(self, outcome: str) -> None:
         self._expiries += 1
@@ -148,6 +160,7 @@ class Asks:
             return wording.asks.question(number, total, question.get("header", ""), body, options, many)
 
         ask = await self._show(compose, buttons(), apart, takes_text=True)
+        ask.takes_many = many
         while isinstance(given := await ask.inputs.get(), int) and given != _DONE:
             picked ^= {given}
             if not many:
@@ -156,6 +169,6 @@ class Asks:
         if given is None:
             raise Declined(briefing.TURN_OVER)
         selected = [options[index][0] for index in sorted(picked)]
-        typed = [given] if isinstance(given, str) else []
-        self._close(ask, wording.asks.answered(selected + typed))
-        return {"id": question["id"], "selected": selected} | ({"custom": given} if typed else {})
+        typed = given if isinstance(given, Typed) else None
+        self._close(ask, wording.asks.answered([*selected, typed.summary] if typed else selected))
+        return {"id": question["id"], "selected": selected} | ({"custom": typed.text} if typed else {})

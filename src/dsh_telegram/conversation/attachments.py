@@ -10,26 +10,27 @@ from dsh_telegram import wording
 from dsh_telegram.containment import contained
 from dsh_telegram.conversation import briefing
 from dsh_telegram.conversation.queue import Queue
-from dsh_telegram.conversation.work import Prompt
+from dsh_telegram.conversation.work import File, Prompt
 from dsh_telegram.files.incoming import Fetched, Fetcher
 from dsh_telegram.harness.client import Harness
 from dsh_telegram.harness.models import Model
 from dsh_telegram.reasons import FileProblem
 from dsh_telegram.render.text import Text
 from dsh_telegram.store import Store
-from dsh_telegram.telegram.content import Attachment
 from dsh_telegram.view.replies import Button, Replies
 
 _DOWNLOADS_AT_ONCE = 10
 _MODELS_OFFERED = 6
 
 
-def _heard(fetched: Fetched) -> Text | str | None:
+def _note(file: File, fetched: Fetched, is_forwarded: bool) -> str:
+    notes = []
     if fetched.transcript:
-        return wording.files.transcript(fetched.transcript)
-    if not fetched.is_speech:
-        return None
-    return wording.files.no_transcriber() if fetched.transcript is None else wording.files.no_speech()
+        is_own_voice = file.attachment.kind != "audio" and not (is_forwarded or file.is_quoted)
+        notes.append(briefing.heard(fetched.transcript, is_own_voice))
+    if fetched.saved:
+        notes.append(briefing.file_saved(str(fetched.saved), file.is_quoted, len(fetched.images)))
+    return "\n".join(notes)
 
 
 class Attachments:
@@ -45,38 +46,38 @@ class Attachments:
         )
 
     async def fetch(self, batch: Sequence[Prompt], project: Path) -> None:
-        pending = [(work, work.attachment) for work in batch if work.attachment]
+        pending = [(work, file) for work in batch for file in work.unfetched]
         await asyncio.gather(*(self._fetch(*pair, project) for pair in pending[:_DOWNLOADS_AT_ONCE]))
 
-    async def _fetch(self, work: Prompt, attachment: Attachment, project: Path) -> None:
-        fail = partial(self._fail, work, attachment)
-        with contained("Taking in a file", lambda: fail(wording.problems.failed_inside())):
+    async def _fetch(self, work: Prompt, file: File, project: Path) -> None:
+        name = file.attachment.name
+        lost = partial(self._keep, work, file, replace(file, note=briefing.file_lost(name), failed=True))
+        with contained("Taking in a file", lambda: lost(wording.problems.failed_inside())):
             try:
-                self._keep(work, attachment, await self._fetcher.fetch(attachment, project))
+                fetched = await self._fetcher.fetch(file.attachment, project, may_be_there=file.is_quoted)
             except FileProblem as problem:
-                fail(wording.files.not_taken_in(attachment.name, problem))
+                lost(wording.files.not_taken_in(name, problem))
+                return
+            kept = replace(file, note=_note(file, fetched, work.forwarded), images=tuple(fetched.images))
+            if fetched.problem:
+                self._keep(work, file, kept, wording.files.only_saved(name, fetched.problem))
+            else:
+                is_news = fetched.transcript and not file.is_quoted
+                self._keep(
+                    work, file, kept, wording.files.transcript(fetched.transcript) if is_news else None
+                )
 
-    def _keep(self, work: Prompt, attachment: Attachment, fetched: Fetched) -> None:
-        notes = []
-        if fetched.transcript is not None:
-            notes.append(
-                briefing.heard(fetched.transcript, attachment.kind != "audio" and not work.forwarded)
-            )
-        if fetched.saved:
-            notes.append(briefing.file_saved(str(fetched.saved)))
-        note, image, image_type = "\n".join(notes), fetched.image, attachment.media_type
+    def _keep(self, work: Prompt, file: File, outcome: File, notice: Text | str | None) -> None:
+        """The message may have been edited to another file meanwhile, which then stays to be fetched."""
         with self._store.transaction():
             self._queue.revise(
-                work, lambda now: replace(now, attachment=None, note=note, image=image, image_type=image_type)
+                work,
+                lambda now: replace(
+                    now, files=tuple(outcome if each == file else each for each in now.files)
+                ),
             )
-            if notice := _heard(fetched):
-                self._replies.say(notice, work.message_id)
-
-    def _fail(self, work: Prompt, attachment: Attachment, notice: str) -> None:
-        note = briefing.file_lost(attachment.name)
-        with self._store.transaction():
-            self._queue.revise(work, lambda now: replace(now, attachment=None, note=note, failed=True))
-            self._replies.say(notice, work.message_id, series="not taken in")
+            if notice:
+                self._replies.say(notice, work.message_id, series="not taken in" if outcome.failed else "")
 
     async def check_model_sees(self, batch: Sequence[Prompt], model: Model) -> None:
         """DSH drops an image silently if the model is text-only, so the user must be told."""
@@ -88,7 +89,7 @@ class Attachments:
         ids, message_id = [work.id for work in batch], batch[0].message_id
         with self._store.transaction():
             for work in batch:
-                self._queue.revise(work, lambda now: replace(now, image_checked=True))
+                self._queue.revise(work, lambda now: replace(now, images_checked=True))
             if others and self._queue.move(batch, "held"):
                 offers = [
                     [Button(wording.files.use_model_button(m), "run_held_with", [ids, m.provider, m.name])]

@@ -4,11 +4,12 @@ import re
 from datetime import datetime
 
 from dsh_telegram.sandbox import refusals
-from dsh_telegram.telegram.updates import Message
+from dsh_telegram.telegram.updates import Message, Quoted
 
 _SURFACE = (
     "The user reads your answers on a phone, in Telegram, and cannot see your tool calls or their output. "
     "Lead with the result, and keep paragraphs short. Markdown works; keep tables and code lines narrow. "
+    "The chat shows no LaTeX or Mermaid: write formulas as plain text with Unicode, and diagrams as images. "
     "Links to local files do not work: to hand over a file, use the present tool."
 )
 _UNATTENDED = (
@@ -17,6 +18,7 @@ _UNATTENDED = (
 )
 CONTINUE = "Your last turn was cut off. Check what has already been done, then finish the rest."
 NOBODY_THERE = "Nobody is there to answer. Decide for yourself, and say what you assumed."
+OVERTAKES = "[The user sent a file before this message. It is still on its way.]"
 TURN_OVER = "The turn is over."
 TOKEN_STAND_IN = "[the bot's token]"
 
@@ -39,14 +41,13 @@ def foreign(origin: str, text: str) -> str:
 
 
 def own_words(message: Message, text: str) -> str:
-    """The part of a prompt that changes when the message is edited."""
     content = "\n".join(filter(None, [_defused(message.description), text]))
     return foreign(f"Forwarded from {message.written_by}", content) if message.written_by else content
 
 
-def context(message: Message, bot_id: int, whole_result: str | None) -> str:
+def context(message: Message, quoted: Quoted | None, bot_id: int, whole_result: str | None) -> str:
     lines = [_defused(f"[From {message.sender_name}]")] if message.chat_id < 0 else []
-    if quoted := message.quoted:
+    if quoted:
         author = "you" if quoted.author_id == bot_id else quoted.author
         if whole_result and not quoted.is_excerpt:
             lines.append(foreign("In reply to this result of a scheduled job", whole_result))
@@ -61,8 +62,10 @@ def scheduled_run(label: str, slot: datetime | None) -> str:
     return _defused(f"[Run of the scheduled job {label!r}, {occasion}]")
 
 
-def file_saved(path: str) -> str:
-    return _defused(f"[Attached file, saved at: {path}]")
+def file_saved(path: str, is_quoted: bool, pieces: int) -> str:
+    what = "File of the message replied to" if is_quoted else "Attached file"
+    cut = f", shown in {pieces} overlapping pieces" if pieces > 1 else ""
+    return _defused(f"[{what}{cut}, saved at: {path}]")
 
 
 def file_lost(name: str) -> str:

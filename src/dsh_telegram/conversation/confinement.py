@@ -39,6 +39,7 @@ class Confinement:
         self._latest_command = ""
         self._disabled = Counter[str]()
         self.is_defied = False  # what was disabled has come back
+        self.directory: Path | None = None  # where the agent is at work
 
     def place_of(self, name: str, project: Path, session: str) -> tuple[Path, str]:
         """The folder that a file to be sent must lie in, and its path there. To the agent, /tmp is its own."""

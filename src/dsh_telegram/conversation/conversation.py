@@ -3,7 +3,7 @@
 import asyncio
 import time
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from dsh_telegram import wording
 from dsh_telegram.conversation import state
@@ -11,12 +11,14 @@ from dsh_telegram.conversation.asks import Asks
 from dsh_telegram.conversation.bell import Bell
 from dsh_telegram.conversation.confinement import Confinement
 from dsh_telegram.conversation.follower import Follower
+from dsh_telegram.conversation.handouts import Handouts
+from dsh_telegram.conversation.joining import placed
 from dsh_telegram.conversation.outcome import Outcomes
 from dsh_telegram.conversation.queue import Queue
 from dsh_telegram.conversation.scope import Scope
 from dsh_telegram.conversation.session import Session
 from dsh_telegram.conversation.state import Activity, Facts, Phase
-from dsh_telegram.conversation.work import Switch, Work
+from dsh_telegram.conversation.work import Prompt, Switch, Work
 from dsh_telegram.harness.client import Harness
 from dsh_telegram.harness.events import Background
 from dsh_telegram.view.live import LiveView
@@ -35,8 +37,11 @@ class Surroundings:
 @dataclass(frozen=True)
 class Stopped:
     had_turn: bool
-    background: Background
-    dropped: int
+    ended: Background
+    dropped: int = 0
+    # What goes on.
+    left: Background = field(default_factory=Background)
+    waiting: int = 0
 
 
 @dataclass(kw_only=True)
@@ -48,6 +53,7 @@ class Conversation:
     queue: Queue
     asks: Asks
     confinement: Confinement
+    handouts: Handouts
     outcomes: Outcomes
     follower: Follower
     session: Session
@@ -55,10 +61,14 @@ class Conversation:
     # These are the runner's.
     told_outage_since: float | None = None
     fetching: tuple[int, asyncio.Task[None]] | None = None  # with the id of its batch's first work
+    ended_by_switch: Stopped | None = None
 
     def facts(self) -> Facts:
+        return self._facts(self.queue.of("waiting"))
+
+    def _facts(self, waiting: list[Work]) -> Facts:
         around, session, now = self.surroundings, self.session, time.monotonic()
-        down_since, waiting = around.harness.down_since, self.queue.of("waiting")
+        down_since = around.harness.down_since
         return Facts(
             phase=session.phase,
             now=time.time(),
@@ -66,7 +76,10 @@ class Conversation:
             waiting=waiting,
             running=self.queue.of("running"),
             is_fetching=bool(self.fetching),
-            has_turn=self.follower.turn is not None,
+            has_turn=self.follower.turn is not None and not session.is_interrupting,
+            last_sender=self.queue.last_sender,
+            is_interrupting=session.is_interrupting,
+            question_message=self.asks.question_message,
             is_asking=self.asks.any_open or self.confinement.gate.waiting > 0,
             is_defied=self.confinement.is_defied,
             background=self.follower.background.total,
@@ -86,33 +99,78 @@ class Conversation:
 
     def enqueue(self, entry_id: int, work: Work) -> None:
         """Call it in a transaction."""
-        if not isinstance(work, Switch):
-            self.queue.add(entry_id, work, is_busy=lambda: self.activity.has_turn)
-            self.session.unblock()
+        # Without the queue, which would be read again for each message of a backlog.
+        facts, work = self._facts([]), replace(work, id=entry_id, received_at=time.time())
+        is_busy = state.activity(facts).has_turn
+        if isinstance(work, Switch):
+            if is_busy:
+                self.close()
+            self.queue.add(work, is_busy=False)
             return
-        if self.activity.has_turn:
-            self._end_work()
-        self.queue.add(entry_id, work, is_busy=lambda: False)
+        is_live = not (facts.is_sorting or state.is_stalled(facts))
+        work = placed(work, self.queue.waiting_from(work.sender_id), state.whose_turn(facts), is_live)
+        self.queue.add(work, is_busy)
+        self.session.unblock()
 
     def release(self, ids: list[int], run: bool) -> int:
         """Decide about work that was held for the user's word."""
         self.session.unblock()
         return self.queue.release(ids, run)
 
+    @property
+    def _background(self) -> Background:
+        return self.follower.background if self.session.phase is Phase.OPEN else Background()
+
     def stop(self) -> Stopped | None:
         """End everything. None if there was nothing to end."""
-        is_open = self.session.phase is Phase.OPEN
-        background = self.follower.background if is_open else Background()
-        stopped = Stopped(self.activity.has_turn, background, self.queue.drop_waiting())
-        self._end_work()
-        if is_open:
+        was_open, had_turn, background = (
+            self.session.phase is Phase.OPEN,
+            self.activity.has_turn,
+            self._background,
+        )
+        dropped = self.queue.drop(self.queue.of("waiting") + self.queue.of("held"))
+        self._end_turn(self.queue.of("running"))
+        # Even if nothing seems to run: a subagent that has just finished is about to wake a turn.
+        self.session.dispose()
+        if was_open:
             self.session.want()
-        return stopped if stopped.had_turn or background.total or stopped.dropped else None
+        return Stopped(had_turn, background, dropped) if had_turn or background.total or dropped else None
 
-    def _end_work(self) -> None:
-        if self.queue.move(self.queue.of("running"), "done"):
+    def close(self) -> None:
+        """For a switch, which says what that ended; or since it is idle."""
+        had_turn, background = self.activity.has_turn, self._background
+        if had_turn or background.total:
+            self.ended_by_switch = Stopped(had_turn, background)
+        self._end_turn(self.queue.of("running"))
+        self.session.dispose()
+
+    @property
+    def can_interrupt(self) -> bool:
+        return self.activity not in (Activity.BACKGROUND, Activity.IDLE) or self._background.passing.total > 0
+
+    def interrupt(self) -> Stopped | None:
+        """End the turn with its follow-ups and subagents; or, if none has begun, what was about to."""
+        facts, background = self.facts(), self._background
+        had_turn = state.activity(facts).has_turn
+        has_begun = had_turn and facts.phase is Phase.OPEN
+        dropped = self.queue.drop(
+            [w for w in facts.waiting if not has_begun or w.kind in ("follow_up", "steer")]
+        )
+        # One that DSH has, but keeps for a turn of its own, comes back.
+        turn = self.follower.turn
+        is_unasked = turn and turn.began_work and not turn.prompt_ids
+        kept = [
+            w for w in facts.running if is_unasked and isinstance(w, Prompt) and w.kind in ("prompt", "queue")
+        ]
+        self._end_turn([work for work in facts.running if work not in kept])
+        self.session.interrupt()
+        if not (had_turn or background.passing.total or dropped):
+            return None
+        waiting = self.queue.count("waiting") + len(kept) if has_begun else 0
+        return Stopped(had_turn, background.passing, dropped, background.lasting, waiting)
+
+    def _end_turn(self, running: list[Work]) -> None:
+        if self.queue.move(running, "done"):
             self.outcomes.record("aborted")
         self.follower.stopped_unseen = self.session.phase in (Phase.CLOSED, Phase.OPENING)
         self.asks.expire(wording.asks.ended_by_stop())
-        # Even if nothing seems to run: a subagent that has just finished is about to wake a turn.
-        self.session.dispose()

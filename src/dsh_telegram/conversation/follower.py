@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 
 from dsh_telegram import wording
 from dsh_telegram.containment import contained
@@ -81,10 +82,9 @@ class Follower:
             case events.Background():
                 self.background = event
                 self._bell.ring()
-                # A turn's own command is background work too, but would be reported with its turn.
-                self._store_background(
-                    session_id, min(self._stored, event.total) if self.turn else event.total
-                )
+                self._store_background(session_id, event.total)
+            case events.Moved():
+                self._confinement.directory = Path(event.directory)
             case events.PromptReturned():
                 self._queue.put_back(work for work in self._queue.of("running") if work.run_id == event.id)
             # Within a turn it is the agent that gives up, and says so in its own words.
@@ -110,7 +110,6 @@ class Follower:
             end = replace(end, kind="aborted")
         await self._confinement.settle()
         await self._outcomes.deliver(session_id, turn, end, self.timed_out_with or self.background)
-        self._store_background(session_id, self.background.total)
         if self._missed_some:
             # The missed event may have been the one that said which prompt this turn took.
             self._outcomes.give_up(session_id, end.cursor)

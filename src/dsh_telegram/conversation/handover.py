@@ -1,64 +1,115 @@
 """Carrying out queued work. What goes to DSH is marked as running first, so that it never runs twice."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from dsh_telegram import wording
 from dsh_telegram.conversation import briefing
-from dsh_telegram.conversation.confinement import Confinement
-from dsh_telegram.conversation.queue import Queue
-from dsh_telegram.conversation.session import Session
+from dsh_telegram.conversation.asks import Typed
+from dsh_telegram.conversation.conversation import Conversation
+from dsh_telegram.conversation.joining import prompt_text
 from dsh_telegram.conversation.skills import Skills, nearest
-from dsh_telegram.conversation.work import DshCommand, Prompt, Skill, Switch, prompt_text
+from dsh_telegram.conversation.work import DshCommand, ModelChoice, Prompt, Skill, Switch
 from dsh_telegram.delivery.order import Rank
 from dsh_telegram.delivery.spool import Spool
+from dsh_telegram.harness.models import named
+from dsh_telegram.render.text import paragraphs
 from dsh_telegram.store import Store
-from dsh_telegram.view.replies import Replies
 
 MAX_PROMPT_CHARACTERS = 200_000
 
 
+def _reply_to(line: str, result: dict[str, Any] | None) -> str:
+    if result is None:
+        return wording.commands.missing(line)
+    if result["kind"] == "error":
+        return wording.problems.warning(result["text"])
+    return result.get("text") or wording.commands.done()
+
+
 class Handover:
     def __init__(
-        self,
-        store: Store,
-        spool: Spool,
-        skills: Skills,
-        token: str,
-        replies: Replies,
-        queue: Queue,
-        session: Session,
-        confinement: Confinement,
+        self, store: Store, spool: Spool, skills: Skills, token: str, conversation: Conversation
     ) -> None:
         self._store, self._spool, self._skills, self._token = store, spool, skills, token
-        self._replies, self._queue, self._session, self._confinement = replies, queue, session, confinement
+        self._conversation, self._confinement = conversation, conversation.confinement
+        self._replies, self._queue, self._session = (
+            conversation.replies,
+            conversation.queue,
+            conversation.session,
+        )
 
     def _without_token(self, text: str) -> str:
         return text.replace(self._token, briefing.TOKEN_STAND_IN)
 
-    async def prompt(self, batch: Sequence[Prompt], joins_turn: bool) -> None:
+    def _images(self, batch: Sequence[Prompt]) -> list[dict[str, str]]:
+        images = (image for work in batch for image in work.images)
+        return [{"path": str(self._spool.path(name)), "mediaType": media_type} for name, media_type in images]
+
+    def _take(self, batch: Sequence[Prompt]) -> str | None:
+        """Mark it as running, and return its text for the model. None: it has ended with a notice instead."""
         head, typed = batch[0], prompt_text(batch)
         self._queue.clear_reactions(batch)
         if all(work.failed for work in batch):
-            self._queue.move(batch, "done")  # each has had its notice
-            return
+            # Each file has had its notice.
+            if any(work.text for work in batch):
+                self._queue.finish(batch, wording.files.caption_not_run())
+            self._queue.move(batch, "done")
+            return None
         if len(typed) > MAX_PROMPT_CHARACTERS:
             self._queue.finish(batch, wording.queue.too_long(MAX_PROMPT_CHARACTERS))
-            return
+            return None
         text = self._without_token(typed)
-        images = [
-            {"path": str(self._spool.path(w.image)), "mediaType": w.image_type} for w in batch if w.image
-        ]
         # Not the context, which may quote the agent.
         self._confinement.prompted("\n".join(work.text for work in batch))
         with self._store.transaction():
             self._queue.move(batch, "running", run_id=head.id)
             if text != typed and not head.tries:
                 self._replies.say(wording.queue.token_withheld(), head.message_id)
-        for detail in await self._session.call(
-            "prompt", id=head.id, text=text, images=images, steer=joins_turn
-        ):
+        return text
+
+    async def prompt(self, batch: Sequence[Prompt], joins_turn: bool) -> None:
+        head = batch[0]
+        if (text := self._take(batch)) is None:
+            return
+        if not joins_turn:
+            self._queue.last_sender = head.sender_id
+        if head.command == "goal":
+            self._queue.move(batch[1:], "done")  # or a restart would run them as prompts
+            result = await self._session.call("command", line=f"/goal {text}", images=self._images(batch))
+            self._queue.finish([head], _reply_to("/goal", result), Rank.REPLY)
+            return
+        if joins_turn:
+            passed = (
+                work for work in self._queue.of("waiting") if work.kind == "follow_up" and work.id < head.id
+            )
+            text = f"{briefing.OVERTAKES}\n{text}" if any(work.files for work in passed) else text
+        await self._send(batch, text, joins_turn)
+        if joins_turn:
+            self._queue.mark_joined(batch)
+
+    async def _send(self, batch: Sequence[Prompt], text: str, joins_turn: bool) -> None:
+        head, line = batch[0], f"/{batch[0].command}" if batch[0].command else None
+        sent = await self._session.call(
+            "prompt", id=head.id, text=text, images=self._images(batch), steer=joins_turn, line=line
+        )
+        for detail in dict.fromkeys(sent["refused"]):
             self._replies.say(wording.files.image_refused(detail), head.message_id)
+        if line and (result := sent.get("result")) and result["kind"] == "success":
+            self._replies.say(_reply_to(line, result), rank=Rank.REPLY)
+        elif line:
+            self._queue.finish(batch, _reply_to(line, sent.get("result")), Rank.REPLY)
+
+    async def answer(self, batch: Sequence[Prompt]) -> None:
+        if (text := self._take(batch)) is None:
+            return
+        if self._images(batch):
+            await self._send(batch, text, joins_turn=True)  # an answer itself can hold only text
+        else:
+            self._queue.move(batch, "done")
+        self._conversation.asks.answer(Typed(text, batch[0].summary))
 
     async def command(self, work: DshCommand) -> None:
         session, compacts = self._session, work.text == "/compact"
@@ -68,15 +119,21 @@ class Handover:
         before = await session.call("contextTokens") if compacts else 0
         result = await session.call("command", line=self._without_token(work.text))
         after = await session.call("contextTokens") if compacts else 0
-        if result is None:
-            notice = wording.commands.missing(work.text)
-        elif result["kind"] == "error":
-            notice = wording.problems.warning(result["text"])
-        elif after < before:
-            notice = wording.sessions.compacted(before, after)
-        else:
-            notice = result.get("text") or wording.commands.done()
+        notice = wording.sessions.compacted(before, after) if after < before else _reply_to(work.text, result)
         self._queue.finish([work], notice, Rank.REPLY)
+
+    async def choose_model(self, work: ModelChoice) -> None:
+        harness, words = self._conversation.surroundings.harness, wording.sessions
+        offered = await harness.models()
+        efforts = {model: (await harness.model_info(model)).efforts for model in offered}
+        model = named(work.text, efforts, self._session.model)
+        notice = (
+            words.model_set(model, harness.rules.is_pinned, False) if model else words.no_such_model(offered)
+        )
+        self._queue.clear_reactions([work])
+        with self._store.transaction():
+            if self._queue.finish([work], notice, Rank.REPLY) and model:
+                self._session.choose_model(model)
 
     async def look_up(self, batch: Sequence[Skill], project: Path) -> None:
         await self._skills.refresh(project, self._session.id)
@@ -97,22 +154,29 @@ class Handover:
             self._queue.move([work], "done")
 
     def switch(self, work: Switch) -> None:
-        sessions, conversation_id = self._store.sessions, self._replies.conversation_id
-        left = sessions.current(conversation_id)
+        sessions, conversation_id, words = (
+            self._store.sessions,
+            self._replies.conversation_id,
+            wording.sessions,
+        )
+        left, stopped = sessions.current(conversation_id), self._conversation.ended_by_switch
+        self._conversation.ended_by_switch = None
         with self._store.transaction():
             for orphan in self._queue.of("running"):
                 self._queue.finish([orphan], wording.turns.interrupted())
-            self._queue.move([work], "done")
+            if prompt := work.first_prompt:
+                self._queue.revise(work, lambda _: replace(prompt, waited=False))
+            else:
+                self._queue.move([work], "done")
             if work.kind == "resume":
                 sessions.select(conversation_id, work.session_id)
-                self._replies.say(wording.sessions.resumed(work.text))
-            elif work.kind == "reset":
-                sessions.start(conversation_id)
-                self._session.choose_model(None)
-                self._replies.say(wording.sessions.reset())
             else:
                 sessions.start(conversation_id)
-                self._replies.say(wording.sessions.started())
+            if work.kind == "reset":
+                self._session.choose_model(None)
+            notice = {"resume": words.resumed(work.text), "reset": words.reset(), "new": words.started()}
+            ended = wording.turns.stopped(stopped.had_turn, stopped.ended) if stopped else None
+            self._replies.say(paragraphs(ended, notice[work.kind]))
         self._queue.clear_reactions([work])
         if left:
             self._confinement.discard(left.id)

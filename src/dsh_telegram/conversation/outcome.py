@@ -2,8 +2,10 @@
 
 import time
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 from dsh_telegram import wording
+from dsh_telegram.conversation.handouts import Handouts
 from dsh_telegram.conversation.queue import Queue
 from dsh_telegram.conversation.scope import Scope
 from dsh_telegram.conversation.work import Prompt, Work
@@ -35,6 +37,7 @@ class Outcomes:
         store: Store,
         replies: Replies,
         queue: Queue,
+        handouts: Handouts,
         scope: Callable[[], Scope],
         on_outcome: OnOutcome,
         health: Health,
@@ -42,6 +45,7 @@ class Outcomes:
     ) -> None:
         self._store, self._replies, self._queue, self._scope = store, replies, queue, scope
         self._on_outcome, self._health, self._timeout_minutes = on_outcome, health, timeout_minutes
+        self._handouts = handouts
 
     def record(self, outcome: str) -> None:
         self._on_outcome(self._replies, outcome)
@@ -65,9 +69,11 @@ class Outcomes:
         prompt = prompts[0] if prompts else Prompt()
         lateness = time.time() - prompt.due_at if prompt.due_at else 0
         heading = wording.jobs.heading(scope.job_label, lateness) if scope.job_label else None
+        top = heading if end.kind == "completed" else paragraphs(heading, italic(wording.turns.partial()))
         answer = (
-            await replies.long_text(source, turn.answer, wording.turns.ANSWER_FILE, heading) if source else []
+            await replies.long_text(source, turn.answer, wording.turns.ANSWER_FILE, top) if source else []
         )
+        answer += (replace(write, silent=True) for write in await self._handouts.pictures(source, session_id))
         if end.failure:
             self._health.report(f"A turn failed: {end.failure.code} {end.failure.status or ''}".strip())
         with self._store.transaction(synced=False):
@@ -91,6 +97,8 @@ class Outcomes:
                 self._tell(
                     paragraphs(heading, ending), self._way_on(session_id, end, scope), prompt.message_id
                 )
+            if end.kind == "aborted" or not prompts:
+                replies.release_stopped()
             if prompts:
                 self.record(end.kind)
 

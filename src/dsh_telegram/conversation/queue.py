@@ -8,7 +8,8 @@ from typing import TypeVar
 from dsh_telegram import wording
 from dsh_telegram.containment import contained
 from dsh_telegram.conversation.bell import Bell
-from dsh_telegram.conversation.work import DshCommand, Prompt, Skill, Switch, Work, dump, load
+from dsh_telegram.conversation.joining import follows
+from dsh_telegram.conversation.work import DshCommand, Prompt, Skill, Switch, Work, dump, edited, load
 from dsh_telegram.delivery.order import Rank
 from dsh_telegram.store import Store
 from dsh_telegram.store.inbox import Entry, State
@@ -25,12 +26,6 @@ def _work_of(entry: Entry) -> Work:
     return load(entry.payload, entry.id, entry.received_at, entry.run_id)
 
 
-def _summary(work: Work) -> str:
-    if isinstance(work, Skill):
-        return work.as_prompt(work.name).text
-    return work.text or (work.attachment.name if isinstance(work, Prompt) and work.attachment else "")
-
-
 class Queue:
     def __init__(self, store: Store, replies: Replies, bell: Bell) -> None:
         self._inbox, self._transaction, self._replies, self._bell = (
@@ -40,7 +35,8 @@ class Queue:
             bell,
         )
         self._conversation_id = replies.conversation_id
-        self.last_added: Work | None = None
+        self._last_added: dict[int, Work] = {}  # by sender
+        self.last_sender = 0  # of a prompt that went to DSH
 
     def of(self, state: State) -> list[Work]:
         found = []
@@ -78,25 +74,42 @@ class Queue:
             return None
         return entry.id, _work_of(entry) if entry.state in ("waiting", "held") else None
 
-    def add(self, entry_id: int, work: Work, is_busy: Callable[[], bool]) -> None:
+    def last_from(self, sender_id: int) -> Work | None:
+        return self._last_added.get(sender_id)
+
+    def waiting_from(self, sender_id: int) -> Work | None:
+        """Someone's last message, if it still waits."""
+        entry = (last := self.last_from(sender_id)) and self._inbox.unfinished(last.id)
+        return _work_of(entry) if entry and entry.state == "waiting" else None
+
+    def add(self, work: Work, is_busy: bool) -> None:
         """Turn an inbox entry into waiting work. Call it in a transaction."""
         waiting = self.count("waiting")
         limit = MAX_WAITING + _ROOM_FOR_SWITCHES if isinstance(work, Switch) else MAX_WAITING
         if waiting + self.count("held") >= limit:
-            self._inbox.move([entry_id], "done")
+            self._inbox.move([work.id], "done")
             self._replies.refuse_in_bulk(wording.queue.full(MAX_WAITING), work.message_id)
             return
-        if (waiting or is_busy()) and not (isinstance(work, Prompt) and work.follows(self.last_added)):
+        joins = is_busy and work.kind in ("follow_up", "steer")
+        if (waiting or is_busy) and not (joins or follows(work, self.waiting_from(work.sender_id))):
             work = replace(work, waited=True)
             self.mark_waiting(work)
-        self._inbox.enqueue(entry_id, self._conversation_id, dump(work))
-        self.last_added = work
+        self._inbox.enqueue(work.id, self._conversation_id, dump(work))
+        self._last_added[work.sender_id] = work
         self._bell.ring()
+
+    def swap(self, old: Work, new: Work) -> None:
+        """For a message that was edited while it waited."""
+        self.revise(old, lambda current: edited(current, new))
 
     def mark_waiting(self, work: Work) -> None:
         # Not yet for a skill, which may prove to be a typo, or another bot's command.
         if work.waited and not isinstance(work, Skill):
-            self._replies.react(work.message_id, wording.queue.WAITING_REACTION)
+            self._replies.mark(work.message_id, wording.queue.WAITING_REACTION)
+
+    def mark_joined(self, batch: Iterable[Work]) -> None:
+        for work in batch:
+            self._replies.react(work.message_id, wording.queue.JOINED_REACTION)
 
     def clear_reactions(self, batch: Iterable[Work]) -> None:
         for work in batch:
@@ -110,17 +123,21 @@ class Queue:
                 self._replies.say(notice, batch[0].message_id, rank=rank, series=series)
         return was_open
 
-    def drop_waiting(self) -> int:
-        dropped = [work for work in self.of("waiting") + self.of("held") if not isinstance(work, Switch)]
+    def drop(self, batch: Sequence[Work]) -> int:
+        """Returns the number of messages. A switch is still made, but with no first prompt."""
+        switches = [work for work in batch if isinstance(work, Switch) and work.first_prompt]
+        for switch in switches:
+            self.revise(switch, lambda now: replace(now, text="", files=()))
+        dropped = [work for work in batch if not isinstance(work, Switch)]
         self.clear_reactions(dropped)
-        return self.move(dropped, "done")
+        return self.move(dropped, "done") + len(switches)
 
     def put_back(self, batch: Iterable[Work]) -> None:
         """DSH was given this work, but no turn took it. A command may have had its effect all the same."""
         with self._transaction():
             for work in batch:
-                if isinstance(work, DshCommand):
-                    self.finish([work], wording.commands.interrupted(work.text))
+                if isinstance(work, DshCommand) or (isinstance(work, Prompt) and work.command == "goal"):
+                    self.finish([work], wording.commands.interrupted(work.summary))
                 elif work.tries + 1 >= _MAX_TRIES:
                     self.finish([work], wording.queue.keeps_failing())
                 else:
@@ -135,7 +152,7 @@ class Queue:
         ]
         with self._transaction():
             self.move(stale, "held")
-            self._replies.card(wording.queue.stale([_summary(work) for work in stale]), [buttons])
+            self._replies.card(wording.queue.stale([work.summary for work in stale]), [buttons])
 
     def release(self, ids: list[int], run: bool) -> int:
         held = [work for work in self.of("held") if work.id in ids]

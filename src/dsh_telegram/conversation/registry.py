@@ -14,6 +14,7 @@ from dsh_telegram.conversation.confinement import Confinement
 from dsh_telegram.conversation.conversation import Conversation, Surroundings
 from dsh_telegram.conversation.follower import Follower
 from dsh_telegram.conversation.gate import Gate
+from dsh_telegram.conversation.handouts import Handouts
 from dsh_telegram.conversation.handover import Handover
 from dsh_telegram.conversation.outcome import OnOutcome, Outcomes
 from dsh_telegram.conversation.queue import Queue
@@ -97,10 +98,11 @@ class Conversations:
         live = LiveView(partial(Live, store, self.sender, replies, tasks, settings.streaming))
         queue, asks = Queue(store, replies, bell), Asks(store, replies, bell)
         confinement = Confinement(self.sandbox, Gate(store.grants, replies, scope, bell), replies, bell)
-        outcomes = Outcomes(store, replies, queue, scope, self.on_outcome, self.health, minutes)
+        handouts = Handouts(self.packer, confinement, replies, scope)
+        outcomes = Outcomes(store, replies, queue, handouts, scope, self.on_outcome, self.health, minutes)
         follower = Follower(store.sessions, queue, asks, live, outcomes, confinement, bell, on_tools_used)
         requests = AgentRequests(
-            replies, asks, follower, confinement, self.packer, self.tools, settings.approvals == "ask"
+            replies, asks, follower, confinement, handouts, self.tools, settings.approvals == "ask"
         )
         session = Session(
             replies.conversation_id,
@@ -122,12 +124,13 @@ class Conversations:
             queue=queue,
             asks=asks,
             confinement=confinement,
+            handouts=handouts,
             outcomes=outcomes,
             follower=follower,
             session=session,
             bell=bell,
         )
-        handover = Handover(store, self.spool, self.skills, self.token, replies, queue, session, confinement)
+        handover = Handover(store, self.spool, self.skills, self.token, conversation)
         attachments = Attachments(store, harness, self.fetcher, replies, queue)
         tasks.keep(follower.run)
         self._runners.append(

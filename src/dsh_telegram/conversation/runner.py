@@ -13,7 +13,7 @@ from dsh_telegram.conversation.conversation import Conversation
 from dsh_telegram.conversation.handover import Handover
 from dsh_telegram.conversation.skills import Skills
 from dsh_telegram.conversation.state import Plain, Step
-from dsh_telegram.conversation.work import DshCommand, Prompt, Switch, Work
+from dsh_telegram.conversation.work import DshCommand, ModelChoice, Prompt, Switch, Work
 from dsh_telegram.harness.errors import BridgeFailed, HarnessError, LinkClosed, ProjectGone
 from dsh_telegram.health import Health, backoff
 from dsh_telegram.store.cards import Card
@@ -100,7 +100,7 @@ class Runner:
                 await session.open(self._after_replay)
                 self._skills.may_differ(conversation.scope().project, session.id)
             case Plain.CLOSE:
-                session.dispose()
+                conversation.close()
             case Plain.END_BACKGROUND:
                 session.dispose()
                 self._replies.say(wording.sandbox.background_ended())
@@ -121,6 +121,10 @@ class Runner:
             case state.Send():
                 self._drop_blocked_card()
                 await self._handover.prompt(step.batch, step.joins_turn)
+            case state.Answer():
+                await self._handover.answer(step.batch)
+            case ModelChoice():
+                await self._handover.choose_model(step)
             case DshCommand():
                 await self._handover.command(step)
             case Switch():

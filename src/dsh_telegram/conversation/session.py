@@ -65,6 +65,7 @@ class Session:
         self.blocked_by: HarnessError | None = None
         self.held_up_by: SessionInUse | None = None  # while it is opening
         self.is_wanted = False
+        self.is_interrupting = False
 
     def _move(self, cause: Cause) -> None:
         self.phase, self.held_up_by = after(self.phase, cause), None
@@ -159,6 +160,23 @@ class Session:
                 if time.monotonic() > give_up_at:
                     raise
                 await asyncio.sleep(0.1)
+
+    def interrupt(self) -> None:
+        """Begin to end the turn and its subagents. The session stays open, and so its commands run on."""
+        if self.phase is Phase.OPEN and not self.is_interrupting:
+            self.is_interrupting = True
+            self._bell.ring()
+            self._tasks.start(self._interrupt)
+
+    async def _interrupt(self) -> None:
+        try:
+            await self._harness.call("interrupt", sessionId=self.id)
+            await self._follower.caught_up()
+        except HarnessError:
+            self.dispose()  # the turn must end, one way or the other
+        finally:
+            self.is_interrupting = False
+            self._bell.ring()
 
     def dispose(self) -> None:
         """Begin to end the turn, its subagents and its commands. What was said so far is still delivered."""

@@ -2,11 +2,12 @@
 
 import asyncio
 import contextlib
-import difflib
 from pathlib import Path
 
 from dsh_telegram.harness.client import Harness, Skill
 from dsh_telegram.harness.errors import HarnessError
+
+_SHORT_WORD = 4
 
 
 def _command_name(name: str) -> str:
@@ -15,7 +16,12 @@ def _command_name(name: str) -> str:
 
 
 def nearest(typed: str, names: list[str]) -> str:
-    return difflib.get_close_matches(typed, names, n=1, cutoff=0)[0]
+    """The name that is within two typos, if any. In a short word, two make another word."""
+    from rapidfuzz.distance import OSA  # slow to import, and rarely needed
+
+    distances = {name: OSA.distance(_command_name(typed), name) for name in names if name}
+    meant = min(distances, key=distances.__getitem__, default="")
+    return meant if meant and distances[meant] <= (1 if len(typed) <= _SHORT_WORD else 2) else ""
 
 
 class Skills:

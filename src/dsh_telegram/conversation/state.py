@@ -4,16 +4,10 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
+from itertools import takewhile
 
-from dsh_telegram.conversation.work import (
-    DshCommand,
-    Prompt,
-    Skill,
-    Switch,
-    Work,
-    first_batch,
-    seconds_to_hold,
-)
+from dsh_telegram.conversation.joining import batch_from, is_plain, seconds_to_hold
+from dsh_telegram.conversation.work import DshCommand, ModelChoice, Prompt, Skill, Switch, Work
 
 IDLE_SECONDS = 900
 OUTAGE_NOTICE_SECONDS = 8
@@ -66,7 +60,10 @@ class Facts:
     running: Sequence[Work] = ()
     is_fetching: bool = False
     has_turn: bool = False
+    last_sender: int = 0  # of a prompt. A turn that starts by itself goes on with that person's work
+    is_interrupting: bool = False
     is_asking: bool = False
+    question_message: int | None = None  # that of an open question, which the next message answers
     background: int = 0
     is_defied: bool = False  # the agent keeps making a file that the sandbox disables
     is_wanted: bool = False  # someone waits for the session, or soon will
@@ -102,10 +99,25 @@ def activity(facts: Facts) -> Activity:
     return Activity.BACKGROUND if facts.background and is_open else Activity.IDLE
 
 
+def whose_turn(facts: Facts) -> int | None:
+    """None if no turn runs that a message could join."""
+    if facts.phase is not Phase.OPEN:
+        return None
+    senders = (work.sender_id for work in facts.running if isinstance(work, Prompt))
+    return next(senders, facts.last_sender if facts.has_turn else None)
+
+
+def is_stalled(facts: Facts) -> bool:
+    return facts.phase in (Phase.BLOCKED, Phase.CLOSING) or facts.outage_seconds is not None
+
+
 def shows_progress(facts: Facts) -> bool:
     """Whether the chat has a live message. One that says "Processing" while nothing can be would mislead."""
-    is_stalled = facts.phase in (Phase.BLOCKED, Phase.CLOSING) or facts.outage_seconds is not None
-    return not is_stalled and activity(facts) in (Activity.ASKING, Activity.RUNNING, Activity.PREPARING)
+    return not is_stalled(facts) and activity(facts) in (
+        Activity.ASKING,
+        Activity.RUNNING,
+        Activity.PREPARING,
+    )
 
 
 def counts_time(facts: Facts) -> bool:
@@ -157,18 +169,24 @@ class Send:
     joins_turn: bool
 
 
-# A switch or a command is its own step.
-Step = Wait | Plain | Skip | AskIfWanted | LookUp | Fetch | CheckImages | Send | Switch | DshCommand
+@dataclass(frozen=True)
+class Answer:
+    batch: Sequence[Prompt]
+
+
+# This work is its own step.
+Direct = Switch | DshCommand | ModelChoice
+Step = Wait | Plain | Skip | AskIfWanted | LookUp | Fetch | CheckImages | Send | Answer | Direct
 
 
 def work_of(step: Step | None) -> Sequence[Work]:
     if step is None or isinstance(step, Wait | Plain):
         return []
-    return [step] if isinstance(step, Switch | DshCommand) else step.batch
+    return [step] if isinstance(step, Direct) else step.batch
 
 
 def next_step(facts: Facts) -> Step:
-    if facts.phase in (Phase.OPENING, Phase.CLOSING):
+    if facts.phase in (Phase.OPENING, Phase.CLOSING) or facts.is_interrupting:
         return Wait()
     if expired := [work for work in facts.waiting if _has_expired(work, facts.now)]:
         return Skip(expired)
@@ -218,26 +236,59 @@ def _while_open(facts: Facts) -> Step:
         return Plain.BLOCK_ON_PROJECT
     if isinstance(head, Switch):
         return Wait() if facts.running else Plain.CLOSE
-    steers = [work for work in facts.waiting if isinstance(work, Prompt) and work.kind == "steer"]
-    if steers and is_busy:
-        return Send(steers[:1], joins_turn=True)
     assert not isinstance(head, Skill)
     return _prompt_step(head, facts) if isinstance(head, Prompt) else head
 
 
 def _prompt_step(head: Prompt, facts: Facts) -> Step:
-    # Forwards arrive just after their comment, which is not held back for them.
-    joins_turn = bool(facts.running and head.forwarded and head.follows(facts.running[-1]))
-    if facts.running and not joins_turn:
+    # What comes after a switch is meant for another session.
+    ahead = takewhile(lambda work: not isinstance(work, Switch), facts.waiting)
+    prompts, turn_of = [work for work in ahead if isinstance(work, Prompt)], whose_turn(facts)
+    if answer := next((work for work in prompts if _answers(work, facts.question_message)), None):
+        batch = batch_from(answer, facts.waiting)
+        return _preparation(batch, facts, joins_turn=False) or Answer(batch)
+    if turn_of is None:
+        # A follow-up that its turn did not take belongs before the requests that have been waiting.
+        head = next((work for work in prompts if work.kind == "follow_up"), head)
+    elif joiners := [work for work in prompts if _joins(work, turn_of)]:
+        return _joining_step(joiners, facts)
+    if facts.running and head.command != "goal":
         return Wait()
-    batch = first_batch(head, facts.waiting[1:])
-    if any(work.attachment for work in batch):
+    batch = batch_from(head, facts.waiting)
+    return _preparation(batch, facts, joins_turn=False) or Send(batch, False)
+
+
+def _joining_step(joiners: Sequence[Prompt], facts: Facts) -> Step:
+    """The first that need not wait: "do not delete that" must not be held up by a download."""
+    seconds = math.inf
+    for work in joiners:
+        batch = batch_from(work, facts.waiting)
+        step = _preparation(batch, facts, joins_turn=True) or Send(batch, True)
+        if not isinstance(step, Wait):
+            return step
+        seconds = min(seconds, step.seconds)
+    return Wait(seconds)
+
+
+def _answers(work: Prompt, question_message: int | None) -> bool:
+    """Not if it was sent before the question was."""
+    return bool(is_plain(work) and question_message and question_message < (work.message_id or 0))
+
+
+def _joins(work: Prompt, turn_of: int) -> bool:
+    return work.kind == "steer" or (work.kind == "follow_up" and work.sender_id == turn_of)
+
+
+def _preparation(batch: Sequence[Prompt], facts: Facts, joins_turn: bool) -> Step | None:
+    if any(work.unfetched for work in batch):
         return Wait() if facts.is_fetching else Fetch(batch)
-    if len(batch) == len(facts.waiting) and (seconds := seconds_to_hold(batch[-1], facts.now)):
+    last = batch[-1]
+    is_latest = not any(work.id > last.id and work.sender_id == last.sender_id for work in facts.waiting)
+    if is_latest and (seconds := seconds_to_hold(last, facts.now, joins_turn)):
         return Wait(seconds)
-    if any(work.image and not work.image_checked for work in batch):
+    if any(work.images and not work.images_checked for work in batch):
         return CheckImages(batch)
-    return Send(batch, joins_turn)
+    return None
 
 
 def _has_expired(work: Work, now: float) -> bool:

@@ -1,23 +1,34 @@
-"""What waits in a conversation's queue, and which messages belong together."""
+"""What waits in a conversation's queue, and how it is stored."""
 
-from collections.abc import Sequence
-from dataclasses import asdict, dataclass, fields
-from typing import Any, Literal
+from dataclasses import asdict, dataclass, fields, replace
+from typing import Any, Literal, Self
 
 from dsh_telegram.telegram.content import Attachment
 
-# A client cuts a long paste into parts with no marker. All but the last are at least this long.
-_PASTE_PART_UNITS = 1990
-_TELEGRAM_UNITS = 4096
-# Telegram's dates are whole seconds, so a gap of just over one can read as two.
-_SAME_BURST_SECONDS = 2
-_WAIT_FOR_MORE_SECONDS = 1.3
 _OF_THE_ENTRY = ("id", "received_at", "run_id")
+
+
+@dataclass(frozen=True)
+class File:
+    """An attachment, and what became of it."""
+
+    attachment: Attachment
+    is_quoted: bool = False  # it is that of the message which was replied to
+    note: str = ""  # what the agent is told, once it has been fetched
+    images: tuple[tuple[str, str], ...] = ()  # each a name in the spool, and a media type
+    failed: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)
 class _Queued:
+    """Every message becomes this first. Each kind of work starts from it, so none can drop a part."""
+
     text: str = ""
+    context: str = ""  # who speaks, and what they reply to
+    files: tuple[File, ...] = ()
+    typed_units: int = 0
+    album: str | None = None
+    forwarded: bool = False
     message_id: int | None = None
     sender_id: int = 0
     sent_at: float = 0
@@ -30,41 +41,58 @@ class _Queued:
     received_at: float = 0
     run_id: int | None = None
 
+    @classmethod
+    def of(cls, other: "_Queued", **changes: Any) -> Self:
+        """The same message as another kind of work."""
+        return cls(**{field.name: getattr(other, field.name) for field in fields(_Queued)} | changes)
+
+    @property
+    def own_files(self) -> tuple[File, ...]:
+        return tuple(file for file in self.files if not file.is_quoted)
+
+    @property
+    def has_content(self) -> bool:
+        return bool(self.text or self.own_files)
+
+    @property
+    def command_word(self) -> str:
+        """The command that was typed before `text`."""
+        return ""
+
+    @property
+    def summary(self) -> str:
+        """For the user to know it by."""
+        content = self.text or ", ".join(file.attachment.name for file in self.own_files)
+        return f"/{self.command_word} {content}".strip() if self.command_word else content
+
 
 @dataclass(frozen=True, kw_only=True)
 class Prompt(_Queued):
-    kind: Literal["prompt", "steer"] = "prompt"
-    context: str = ""  # who speaks, and what they reply to
-    typed_units: int = 0
-    album: str | None = None
-    forwarded: bool = False
+    """A `follow_up` joins its sender's turn, a `steer` anyone's, and a `queue` none."""
+
+    kind: Literal["prompt", "follow_up", "steer", "queue"] = "prompt"
+    command: Literal["", "plan", "goal"] = ""  # DSH's own, which takes the prompt as its argument
+    is_addition: bool = False  # to its sender's last message, which was still being got ready
+    images_checked: bool = False
     expires_at: float | None = None  # a repeating job is skipped after this
     due_at: float | None = None  # a one-off job runs anyway, and says that it is late
-    # The attachment, until it is fetched; then what became of it.
-    attachment: Attachment | None = None
-    note: str = ""
-    image: str | None = None
-    image_type: str = ""
-    image_checked: bool = False
-    failed: bool = False
 
     @property
-    def is_paste_part(self) -> bool:
-        return self.typed_units >= _PASTE_PART_UNITS and not self.forwarded
+    def command_word(self) -> str:
+        return self.command
 
-    def follows(self, earlier: "Work | None") -> bool:
-        """Whether the user sent both in one go."""
-        if isinstance(earlier, Skill):
-            earlier = earlier.as_prompt(earlier.name)
-        if not (isinstance(earlier, Prompt) and self.kind == earlier.kind == "prompt"):
-            return False
-        if not self.sender_id or self.sender_id != earlier.sender_id:
-            return False
-        if self.album and self.album == earlier.album:
-            return True
-        is_text = self.typed_units and not (self.attachment or self.note)
-        in_one_burst = abs(self.sent_at - earlier.sent_at) <= _SAME_BURST_SECONDS
-        return in_one_burst and (self.forwarded or bool(earlier.is_paste_part and is_text))
+    @property
+    def unfetched(self) -> list[File]:
+        return [file for file in self.files if not file.note]
+
+    @property
+    def images(self) -> list[tuple[str, str]]:
+        return [image for file in self.files for image in file.images]
+
+    @property
+    def failed(self) -> bool:
+        """None of the files that it was sent for could be had."""
+        return bool(self.own_files) and all(file.failed for file in self.own_files)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -73,15 +101,15 @@ class Skill(_Queued):
 
     kind: Literal["skill"] = "skill"
     name: str
-    context: str = ""
-    typed_units: int = 0
     nearest_command: str = ""
     is_for_us: bool = True  # in a group, it may be another bot's
 
+    @property
+    def command_word(self) -> str:
+        return self.name
+
     def as_prompt(self, skill_name: str) -> Prompt:
-        shared = {field.name: getattr(self, field.name) for field in fields(_Queued)}
-        shared["text"] = f"/{skill_name} {self.text}".strip()
-        return Prompt(**shared, context=self.context, typed_units=self.typed_units)
+        return Prompt.of(self, kind="queue", text=f"/{skill_name} {self.text}".strip())
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -92,23 +120,36 @@ class DshCommand(_Queued):
 
 
 @dataclass(frozen=True, kw_only=True)
+class ModelChoice(_Queued):
+    """A model's name as it was typed, in `text`. Only DSH can tell which is meant."""
+
+    kind: Literal["model"] = "model"
+
+    @property
+    def command_word(self) -> str:
+        return "model"
+
+
+@dataclass(frozen=True, kw_only=True)
 class Switch(_Queued):
-    """To another session. One that is resumed has its title as `text`."""
+    """To another session. One that is resumed has its title as `text`; a new one, its first prompt."""
 
     kind: Literal["new", "reset", "resume"]
     session_id: str = ""
 
+    @property
+    def first_prompt(self) -> Prompt | None:
+        return Prompt.of(self) if self.kind != "resume" and self.has_content else None
 
-Work = Prompt | Skill | DshCommand | Switch
+
+Work = Prompt | Skill | DshCommand | ModelChoice | Switch
 
 _TYPES: dict[str, type[Work]] = {
-    "prompt": Prompt,
-    "steer": Prompt,
+    **dict.fromkeys(("prompt", "follow_up", "steer", "queue"), Prompt),
     "skill": Skill,
     "command": DshCommand,
-    "new": Switch,
-    "reset": Switch,
-    "resume": Switch,
+    "model": ModelChoice,
+    **dict.fromkeys(("new", "reset", "resume"), Switch),
 }
 
 
@@ -119,34 +160,22 @@ def dump(work: Work) -> dict[str, Any]:
 
 
 def load(payload: dict[str, Any], id: int, received_at: float, run_id: int | None) -> Work:
-    if attachment := payload.get("attachment"):
-        payload = payload | {"attachment": Attachment(**attachment)}
-    return _TYPES[payload["kind"]](**payload, id=id, received_at=received_at, run_id=run_id)
+    values: dict[str, Any] = payload | {"files": tuple(map(_load_file, payload.get("files", ())))}
+    return _TYPES[payload["kind"]](**values, id=id, received_at=received_at, run_id=run_id)
 
 
-def first_batch(head: Prompt, rest: Sequence[Work]) -> list[Prompt]:
-    """The work at the head of a queue that makes one prompt."""
-    batch = [head]
-    for work in rest:
-        if not (isinstance(work, Prompt) and work.follows(batch[-1])):
-            break
-        batch.append(work)
-    return batch
+def _load_file(stored: dict[str, Any]) -> File:
+    attachment, images = Attachment(**stored["attachment"]), tuple(map(tuple, stored.get("images", ())))
+    return replace(File(**stored), attachment=attachment, images=images)
 
 
-def seconds_to_hold(last: Prompt, now: float) -> float:
-    """How long more of the same may still arrive. An ordinary short message is never held."""
-    if last.kind != "prompt" or not (last.album or last.forwarded or last.is_paste_part):
-        return 0
-    # One that seems to be from the future, since the clock was set back, has waited enough.
-    return max(0, last.received_at + _WAIT_FOR_MORE_SECONDS - now) if last.received_at <= now else 0
-
-
-def prompt_text(batch: Sequence[Prompt]) -> str:
-    # Every part of an album or paste repeats the same context.
-    pieces = [context + "\n\n" for context in dict.fromkeys(work.context for work in batch) if context]
-    for work in batch:
-        pieces.append("\n".join(filter(None, [work.text, work.note])))
-        # A part that fills a whole message was cut in mid-word; a shorter one, at a break that was dropped.
-        pieces.append("" if work.is_paste_part and work.typed_units >= _TELEGRAM_UNITS else "\n")
-    return "".join(pieces[:-1])
+def edited(old: Work, new: Work) -> Work:
+    """What an edited message makes, in the place of what it made before. No file is fetched twice."""
+    fetched = {file.attachment.identity: file for file in old.files}
+    files = tuple(fetched.get(file.attachment.identity, file) for file in new.files)
+    new = replace(new, id=old.id, files=files, waited=old.waited, confirmed=old.confirmed)
+    if isinstance(old, Prompt) and isinstance(new, Prompt):
+        kind = old.kind if (old.kind, new.kind) == ("follow_up", "prompt") else new.kind
+        is_checked = old.images_checked and files == old.files
+        return replace(new, kind=kind, is_addition=old.is_addition, images_checked=is_checked)
+    return new

@@ -48,7 +48,7 @@ class Head:
 
     @property
     def is_file(self) -> bool:
-        return self.kind in ("photo", "document")
+        return self.kind in ("photo", "video", "document")
 
     @property
     def keeps_place(self) -> bool:

@@ -9,7 +9,7 @@ from dsh_telegram.render.text import Text, italic, join, paragraphs, utf16_lengt
 from dsh_telegram.telegram import errors
 from dsh_telegram.telegram.budget import Cost
 
-Kind = Literal["message", "edit", "delete", "photo", "document", "draft"]
+Kind = Literal["message", "edit", "delete", "photo", "video", "document", "draft"]
 Keyboard = list[list[dict[str, str]]]
 
 MAX_CAPTION_UNITS = 950  # of 1,024; the rest is room for a label
@@ -21,6 +21,7 @@ CALLS: dict[str, tuple[str, Cost]] = {
     "edit": ("editMessageText", Cost.EDIT),
     "delete": ("deleteMessage", Cost.FREE),
     "photo": ("sendPhoto", Cost.SEND),
+    "video": ("sendVideo", Cost.SEND),
     "document": ("sendDocument", Cost.SEND),
     "draft": ("sendMessageDraft", Cost.DRAFT),
 }
@@ -86,6 +87,11 @@ class Outgoing:
             params |= {"caption": text.value, "caption_entities": text.entities()}
         else:
             params |= {"text": text.value, "entities": text.entities()}
+        if self.kind == "document":
+            # Otherwise Telegram makes a GIF a video, and a WebP a sticker.
+            params["disable_content_type_detection"] = True
+        if self.kind == "video":
+            params["supports_streaming"] = True
         if self.kind == "draft":
             params |= {"draft_id": target_id, "can_stop": True}
         else:
@@ -117,7 +123,7 @@ class Outgoing:
             return [moved if self.file else replace(moved, text=paragraphs(self.text, note))]
         if isinstance(error, errors.TooLong) and self.file and self.text:
             return [replace(self, text=Text()), Outgoing("message", self.text, self.thread_id)]
-        if self.kind == "photo":
+        if self.kind in ("photo", "video"):
             return [replace(self, kind="document")]
         if self.file:
             return None

@@ -1,4 +1,4 @@
-"""The mark on a message that waits. Setting one may be dropped; taking it off again may not."""
+"""Marks on messages. One that says "waiting" may be dropped; the one that stays, or its removal, may not."""
 
 import asyncio
 import contextlib
@@ -9,7 +9,7 @@ from dsh_telegram.delivery.wire import Wire
 from dsh_telegram.telegram import errors
 
 _METHOD = "setMessageReaction"
-_REMOVAL_TRIES = 5
+_TRIES = 5
 _RETRY_SECONDS = 5
 
 
@@ -25,24 +25,27 @@ class Reactions:
                 self._setting[chat_id, message_id] = None
                 return
             with contextlib.suppress(errors.TelegramError):
-                reaction = [{"type": "emoji", "emoji": emoji}]
-                await self._wire.signal_now(chat_id, _METHOD, message_id=message_id, reaction=reaction)
+                await self._set(chat_id, message_id, emoji)
 
         self._setting[chat_id, message_id] = self._tasks.start(call)
 
-    def unmark(self, chat_id: int, message_id: int) -> None:
-        self._tasks.start(partial(self._unmark, chat_id, message_id))
+    def settle(self, chat_id: int, message_id: int, emoji: str | None) -> None:
+        self._tasks.start(partial(self._settle, chat_id, message_id, emoji))
 
-    async def _unmark(self, chat_id: int, message_id: int) -> None:
+    async def _set(self, chat_id: int, message_id: int, emoji: str | None) -> None:
+        reaction = [{"type": "emoji", "emoji": emoji}] if emoji else []
+        await self._wire.signal_now(chat_id, _METHOD, message_id=message_id, reaction=reaction)
+
+    async def _settle(self, chat_id: int, message_id: int, emoji: str | None) -> None:
         if setting := self._setting.get((chat_id, message_id)):
             await asyncio.wait([setting])
-        if self._setting.pop((chat_id, message_id), True) is None:
+        if self._setting.pop((chat_id, message_id), True) is None and not emoji:
             return None
-        for _ in range(_REMOVAL_TRIES):
+        for _ in range(_TRIES):
             while seconds := self._wire.signal_wait(chat_id, _METHOD):
                 await asyncio.sleep(seconds)
             try:
-                return await self._wire.signal_now(chat_id, _METHOD, message_id=message_id, reaction=[])
+                return await self._set(chat_id, message_id, emoji)
             except (errors.Refused, errors.ChatClosed):
                 break
             except errors.TelegramError:

@@ -43,6 +43,12 @@ class Sender:
                     self._outbox.withdraw(chat_id, lane, "message", keep=_EQUAL_CARDS_KEPT)
                 self._dispatcher(chat_id).posted(lane, write.series, gather_seconds)
 
+    def put_last(self, chat_id: int, like: Outgoing, rank: Rank) -> None:
+        """Let the writes that wait in the lane of this one follow the topic's answers instead."""
+        place = Place(like.thread_id, lane_of(like, Rank.ANSWER), Rank.ANSWER)
+        self._outbox.move_lane(chat_id, lane_of(like, rank), place)
+        self._dispatcher(chat_id).posted(lane_of(like, rank), "", 0)
+
     def heard_from(self, chat_id: int) -> None:
         """The chat is open to the bot again, if it ever was not."""
         if self._outbox.unpark(chat_id):

@@ -1,12 +1,17 @@
 """An attachment on its way from Telegram into a project."""
 
 import asyncio
+import contextlib
+import itertools
 import shutil
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import BinaryIO
 
 from dsh_telegram import posix
 from dsh_telegram.delivery.spool import Spool
+from dsh_telegram.files.images import Images, is_image
 from dsh_telegram.files.voice import Transcriber
 from dsh_telegram.health import Health, backoff
 from dsh_telegram.reasons import FileProblem, Reason
@@ -16,48 +21,68 @@ from dsh_telegram.telegram.content import Attachment, safe_name
 
 FOLDER = "telegram-files"
 
-_IMAGE_TYPES = ("image/jpeg", "image/png", "image/webp", "image/gif")
 _SPEECH_KINDS = ("voice", "audio", "video_note")
+_PICTURE_TYPES = ("image/jpeg", "image/png", "image/webp", "image/gif", "image/heic", "image/heif")
 _DOWNLOAD_TRIES = 3
+_COMPARED_AT_ONCE = 2**16
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Fetched:
-    saved: Path | None
-    image: str | None  # a name in the spool
-    is_speech: bool
-    transcript: str | None  # None if nothing listened
+    saved: Path | None = None
+    images: list[tuple[str, str]] = field(default_factory=list)  # each a name in the spool, and a media type
+    transcript: str = ""
+    problem: FileProblem | None = None  # why the agent has the file, but cannot see or hear it
 
 
 class Fetcher:
     def __init__(self, api: Api, spool: Spool, transcriber: Transcriber, health: Health) -> None:
         self._api, self._spool, self._transcriber, self._health = api, spool, transcriber, health
+        self._images = Images()
 
-    async def fetch(self, attachment: Attachment, project: Path) -> Fetched:
-        """Raises `FileProblem` if the agent can have nothing of it."""
-        is_speech, is_voice = attachment.kind in _SPEECH_KINDS, attachment.kind == "voice"
-        listens = is_speech and self._transcriber.is_available
-        if is_voice and not listens:
+    async def fetch(self, attachment: Attachment, project: Path, may_be_there: bool) -> Fetched:
+        """Raises `FileProblem` if the agent can have nothing of it. One that `may_be_there` is not saved twice."""
+        is_voice = attachment.kind == "voice"
+        if is_voice and not self._transcriber.is_available:
             raise FileProblem(Reason.NO_TRANSCRIBER)
-        copy, image = self._spool.new_path(), None
+        copy, fetched = self._spool.new_path(), Fetched()
         try:
             await self._download(attachment.file_id, copy)
-            transcript = await self._transcriber.transcribe(copy, attachment) if listens else None
-            if is_voice and not transcript:
-                raise FileProblem(Reason.NO_SPEECH)
-            saved = None if is_voice else await asyncio.to_thread(_save, copy, project, attachment.name)
-            # DSH reads an image from our copy, which the agent cannot swap for a link.
-            image = copy.name if attachment.media_type in _IMAGE_TYPES else None
-            return Fetched(saved, image, is_speech, transcript)
+            if is_voice:
+                return Fetched(transcript=await self._hear(copy, attachment))
+            fetched.saved = await asyncio.to_thread(_save, copy, project, attachment.name, may_be_there)
+            try:
+                if attachment.kind in _SPEECH_KINDS:
+                    fetched.transcript = await self._hear(copy, attachment)
+                else:
+                    # DSH reads an image from our copy, which the agent cannot swap for a link.
+                    fetched.images = await self._see(copy, attachment)
+            except FileProblem as problem:
+                fetched.problem = problem
+            return fetched
         except errors.TooBig:
             raise FileProblem(Reason.TOO_BIG, limit=HOSTED_DOWNLOAD_BYTES) from None
         except (errors.TelegramError, OSError) as error:
-            problem = FileProblem.of(error)
-            self._health.report(f"An attachment could not be taken in: {problem.detail}")
-            raise problem from None
+            failure = FileProblem.of(error)
+            self._health.report(f"An attachment could not be taken in: {failure.detail}")
+            raise failure from None
         finally:
-            if not image:
+            if copy.name not in dict(fetched.images):
                 copy.unlink(missing_ok=True)
+
+    async def _hear(self, copy: Path, attachment: Attachment) -> str:
+        if not self._transcriber.is_available:
+            raise FileProblem(Reason.NO_TRANSCRIBER)
+        if not (transcript := await self._transcriber.transcribe(copy, attachment)):
+            raise FileProblem(Reason.NO_SPEECH)
+        return transcript
+
+    async def _see(self, copy: Path, attachment: Attachment) -> list[tuple[str, str]]:
+        if is_image(copy):
+            return await self._images.for_model(copy)
+        if attachment.media_type in _PICTURE_TYPES:
+            raise FileProblem(Reason.DAMAGED_IMAGE)
+        return []
 
     async def _download(self, file_id: str, target: Path) -> None:
         broken = 0
@@ -75,11 +100,48 @@ class Fetcher:
         return None
 
 
-def _save(source: Path, project: Path, name: str) -> Path:
+def _save(source: Path, project: Path, name: str, may_be_there: bool) -> Path:
+    wanted = Path(safe_name(name))
+    if may_be_there and (earlier := _earlier_copy(source, project, wanted)):
+        return earlier
     try:
-        file, path = posix.create_inside(project, FOLDER, Path(safe_name(name)))
-    except (NotADirectoryError, FileExistsError):
+        # The folder ignores itself, so that git add -A takes nothing from the chat.
+        with (
+            contextlib.suppress(FileExistsError),
+            posix.create_inside(project, FOLDER, ".gitignore") as rules,
+        ):
+            rules.write(b"*\n")
+        for candidate in _numbered(wanted):
+            with (
+                contextlib.suppress(FileExistsError),
+                posix.create_inside(project, FOLDER, candidate) as file,
+                source.open("rb") as content,
+            ):
+                shutil.copyfileobj(content, file)
+                break
+    except NotADirectoryError:
         raise FileProblem(Reason.NOT_A_FOLDER, FOLDER) from None
-    with file, source.open("rb") as content:
-        shutil.copyfileobj(content, file)
-    return path
+    return project / FOLDER / candidate
+
+
+def _earlier_copy(source: Path, project: Path, name: Path) -> Path | None:
+    with contextlib.suppress(OSError):  # the first number that is free ends it
+        for candidate in _numbered(name):
+            if not (file := posix.open_inside(project, Path(FOLDER, candidate))):
+                break
+            with file, source.open("rb") as content:
+                if _have_same_bytes(file, content):
+                    return project / FOLDER / candidate
+    return None
+
+
+def _have_same_bytes(one: BinaryIO, other: BinaryIO) -> bool:
+    while (chunk := one.read(_COMPARED_AT_ONCE)) == other.read(_COMPARED_AT_ONCE):
+        if not chunk:
+            return True
+    return False
+
+
+def _numbered(name: Path) -> Iterator[str]:
+    yield name.name
+    yield from (f"{name.stem}-{number}{name.suffix}" for number in itertools.count(2))

@@ -1,21 +1,36 @@
 """A project's file on its way to the chat."""
 
 import asyncio
-import errno
-import os
+from enum import Enum, auto
 from pathlib import Path
 
 from dsh_telegram import posix
-from dsh_telegram.delivery.outgoing import MAX_CAPTION_UNITS, Outgoing
+from dsh_telegram.delivery.outgoing import MAX_CAPTION_UNITS, Kind, Outgoing
 from dsh_telegram.delivery.spool import Spool
+from dsh_telegram.files import images
 from dsh_telegram.reasons import FileProblem, Reason
 from dsh_telegram.render.text import Text, as_text, utf16_length
 from dsh_telegram.telegram.api import MEGABYTE
 from dsh_telegram.telegram.content import safe_name
 from dsh_telegram.view.replies import parts_of
 
-_PHOTO_SUFFIXES = (".jpg", ".jpeg", ".png", ".webp")
-_MAX_PHOTO_BYTES = 10 * MEGABYTE
+
+class Form(Enum):
+    DOCUMENT = auto()  # the same bytes
+    BEST = auto()  # a photo or a video, where it looks right as one
+    IMAGE_ONLY = auto()
+
+
+def _kind_of(copy: Path, form: Form) -> Kind:
+    """If Telegram refuses a photo or a video all the same, the sender makes it a document."""
+    if form is Form.IMAGE_ONLY and not images.is_image(copy):
+        copy.unlink()
+        raise FileProblem(Reason.NOT_AN_IMAGE)
+    if form is Form.DOCUMENT:
+        return "document"
+    if images.format_of(copy) == "mp4":
+        return "video"
+    return "photo" if images.is_good_photo(copy) else "document"
 
 
 class Packer:
@@ -23,28 +38,21 @@ class Packer:
         self._spool, self._limit = spool, limit
 
     async def pack(
-        self, project: Path, name: str, thread_id: int, caption: str = "", *, as_photo: bool
+        self, project: Path, name: str, thread_id: int, caption: str, form: Form
     ) -> list[Outgoing]:
         """Copy a file as it is now, and return the writes that send the copy. Raises `FileProblem`."""
         try:
             path = Path(name).expanduser()
             copy = await asyncio.to_thread(copy_out, project, path, self._spool, self._limit)
-        except (ValueError, RuntimeError):  # a null byte, or an unknown ~user
-            raise FileProblem.of(FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT))) from None
+        except (FileNotFoundError, NotADirectoryError, ValueError):  # the last, for a null byte
+            raise FileProblem(Reason.MISSING) from None
         except OSError as error:
             raise FileProblem.of(error) from None
-        # Telegram has further rules for a photo's shape. If it refuses one, the sender makes it a document.
-        is_photo = (
-            as_photo and path.suffix.lower() in _PHOTO_SUFFIXES and copy.stat().st_size <= _MAX_PHOTO_BYTES
-        )
         text = as_text(caption)
         fits = utf16_length(text.value) <= MAX_CAPTION_UNITS
+        kind = await asyncio.to_thread(_kind_of, copy, form)
         write = Outgoing(
-            "photo" if is_photo else "document",
-            text if fits else Text(),
-            thread_id,
-            file=copy.name,
-            file_name=safe_name(path.name),
+            kind, text if fits else Text(), thread_id, file=copy.name, file_name=safe_name(path.name)
         )
         return (
             [write] if fits else [write, *Outgoing("message", thread_id=thread_id).in_parts(parts_of(text))]

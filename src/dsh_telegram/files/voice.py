@@ -52,8 +52,12 @@ class Transcriber:
         try:
             async with http, asyncio.timeout(_ENDPOINT_SECONDS):
                 with path.open("rb") as file:
+                    # An endpoint goes by the suffix, and OpenAI's knows neither .opus nor .oga.
+                    suffix = (
+                        ".ogg" if file.peek(4).startswith(b"OggS") else Path(attachment.name).suffix.lower()
+                    )
                     form = aiohttp.FormData({"model": self._settings.transcription_model})
-                    form.add_field("file", file, filename="audio" + Path(attachment.name).suffix)
+                    form.add_field("file", file, filename="audio" + suffix)
                     response = await http.post(
                         url, data=form, headers={"Authorization": f"Bearer {key}"} if key else {}
                     )

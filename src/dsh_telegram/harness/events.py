@@ -1,6 +1,6 @@
 """What happens in a session."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from dsh_telegram.harness.errors import DISK_FULL_CODES
@@ -77,14 +77,36 @@ class Titled:
 
 
 @dataclass(frozen=True, slots=True)
+class BackgroundCommand:
+    label: str
+    is_agents_own: bool  # not a subagent's or a workflow's, which end with them
+
+
+@dataclass(frozen=True, slots=True)
 class Background:
     subagents: int = 0
-    jobs: int = 0
+    commands: tuple[BackgroundCommand, ...] = ()
     goals: int = 0
 
     @property
     def total(self) -> int:
-        return self.subagents + self.jobs + self.goals
+        return self.subagents + len(self.commands) + self.goals
+
+    @property
+    def lasting(self) -> "Background":
+        """What outlives an interruption."""
+        return Background(commands=tuple(each for each in self.commands if each.is_agents_own))
+
+    @property
+    def passing(self) -> "Background":
+        return replace(self, commands=tuple(each for each in self.commands if not each.is_agents_own))
+
+
+@dataclass(frozen=True, slots=True)
+class Moved:
+    """Where the agent's commands and relative paths start."""
+
+    directory: str
 
 
 @dataclass(frozen=True, slots=True)
@@ -131,6 +153,7 @@ Event = (
     | Todos
     | Titled
     | Background
+    | Moved
     | TurnEnded
     | GoalBlocked
     | Unreadable
@@ -163,7 +186,10 @@ def parse(event: dict[str, Any]) -> Event:
         case "session/title":
             return Titled(event["title"])
         case "background":
-            return Background(event["subagents"], event["jobs"], event["goals"])
+            commands = tuple(BackgroundCommand(each["label"], each["isOwn"]) for each in event["commands"])
+            return Background(event["subagents"], commands, event["goals"])
+        case "directory":
+            return Moved(event["cwd"])
         case "goal/blocked":
             return GoalBlocked(event["seq"] + 1, event["code"], event["rounds"], event["message"])
         case "turn/end":

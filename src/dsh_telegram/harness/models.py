@@ -1,5 +1,6 @@
 """Which models the settings allow, and what a session may do."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -39,6 +40,18 @@ class Model:
     @property
     def is_deepseek(self) -> bool:
         return self.provider in ("deepseek-official", "deepseek-account")
+
+
+def named(typed: str, efforts: Mapping[Model, Sequence[str]], current: Model) -> Model | None:
+    """The one model that someone means by its name, or a part of that. An effort may follow, or stand alone."""
+    words = typed.casefold().split()
+    effort = words.pop() if any(words[-1] in known for known in efforts.values()) else None
+    name = "-".join(words) or current.route.casefold()
+    exact = [model for model in efforts if name in (model.route.casefold(), model.name.casefold())]
+    match exact or [model for model in efforts if name in model.name.casefold()]:
+        case [model] if effort is None or effort in efforts[model]:
+            return Model(model.provider, model.name, effort)
+    return None
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,73 +1,68 @@
-"""What is done with a message: it is a command, a skill, a prompt, an answer to a question, or an edit."""
+"""What is done with a message: it is a command, a skill, a stop word or a prompt, or an edit of one."""
 
-from collections.abc import Mapping
 from dataclasses import replace
 
 from dsh_telegram import wording
-from dsh_telegram.commands.request import Handler, Request
+from dsh_telegram.commands import turns
+from dsh_telegram.commands.menu import Menu
+from dsh_telegram.commands.request import Request
+from dsh_telegram.conversation.joining import follows
 from dsh_telegram.conversation.skills import nearest
-from dsh_telegram.conversation.work import Prompt, Skill
+from dsh_telegram.conversation.work import Skill
 from dsh_telegram.delivery.order import Rank
-from dsh_telegram.intake.reading import Reader
-from dsh_telegram.telegram.updates import Command, Message
+from dsh_telegram.intake.reading import Command, Reader
+from dsh_telegram.telegram.updates import Message
 
 
 class Messages:
-    def __init__(self, reader: Reader, commands: Mapping[str, Handler]) -> None:
-        self._reader, self._commands = reader, commands
+    def __init__(self, reader: Reader, menu: Menu) -> None:
+        self._reader, self._menu = reader, menu
 
     async def handle(self, request: Request, message: Message) -> None:
-        command = message.command
+        command = self._reader.command_of(message)
+        request = replace(request, message=message, prompt=self._reader.prompt_of(message, command))
         if message.is_edit:
-            self._edit(request, message)
-        elif command and command.bot not in ("", self._reader.bot_name):
+            entry_id, request.replaces = request.conversation.queue.by_message(message.id) or (None, None)
+            if not request.replaces:
+                return self._edited_too_late(request, message, entry_id)
+        if command:
+            return await self._command(request, message, command)
+        if self._reader.asks_to_stop(message) and request.conversation.can_interrupt:
+            return await turns.interrupt(request)
+        return self._prompt(request, message)
+
+    async def _command(self, request: Request, message: Message, typed: Command) -> None:
+        if typed.bot not in ("", self._reader.bot_name):
             request.ignore()
-        elif command and command.name in self._commands:
-            await self._commands[command.name](replace(request, argument=command.argument))
-        elif command:
-            self._skill(request, message, command)
+        elif command := self._menu.find(typed.name, request.conversation.replies.address):
+            request.leaves_out = command.leaves_out(request.prompt)
+            await command.handler(request)
         else:
-            self._prompt(request, message)
+            meant = nearest(typed.name, self._menu.names)
+            is_for_us = bool(typed.bot) or self._reader.is_for_us(message)
+            request.enqueue(
+                Skill.of(request.prompt, name=typed.name, nearest_command=meant, is_for_us=is_for_us)
+            )
 
     def _prompt(self, request: Request, message: Message) -> None:
-        conversation, prompt = request.conversation, self._reader.prompt_of(message)
-        is_typed = message.text and not (message.attachment or message.written_by)
+        prompt, queue = request.prompt, request.conversation.queue
         # In a group, only the first part of an album or paste names the bot.
-        if not (self._reader.is_for_us(message) or prompt.follows(conversation.queue.last_added)):
+        is_later_part = request.replaces or follows(prompt, queue.last_from(prompt.sender_id))
+        if not (is_later_part or self._reader.is_for_us(message)):
             request.ignore()
-        elif is_typed and conversation.asks.take_typed(message.id, self._reader.unaddressed(message.text)):
-            with request.settling():
-                pass
-        elif message.text or message.attachment or message.description:
+        elif prompt.has_content:
             request.enqueue(prompt)
         else:
             request.reply(wording.commands.not_supported())
 
-    def _skill(self, request: Request, message: Message, command: Command) -> None:
-        prompt = self._reader.prompt_of(message)
-        work = Skill(
-            name=command.name,
-            text=command.argument,
-            context=prompt.context,
-            typed_units=prompt.typed_units,
-            nearest_command=nearest(command.name, list(self._commands)),
-            is_for_us=bool(command.bot) or self._reader.is_for_us(message),
-        )
-        request.enqueue(work)
-
-    def _edit(self, request: Request, message: Message) -> None:
-        conversation, inbox = request.conversation, request.store.inbox
+    def _edited_too_late(self, request: Request, message: Message, entry_id: int | None) -> None:
         with request.store.transaction():
             request.ignore()
-            entry_id, work = conversation.queue.by_message(message.id) or (None, None)
-            if isinstance(work, Prompt) and work.kind == "prompt" and not message.command:
-                text = self._reader.prompt_of(message).text
-                conversation.queue.revise(work, lambda now: replace(now, text=text))
-                inbox.assign(work.id, conversation.replies.conversation_id, message.id, message.text)
-                return
             if entry_id:
-                is_news = inbox.notice_edit(entry_id, message.text)
+                is_news = request.store.inbox.notice_edit(entry_id, message.essence)
             else:
                 is_news = bool(message.text) and self._reader.is_for_us(message)
             if is_news:
-                conversation.replies.say(wording.commands.edit_too_late(), message.id, rank=Rank.REPLY)
+                request.conversation.replies.say(
+                    wording.commands.edit_too_late(), message.id, rank=Rank.REPLY
+                )

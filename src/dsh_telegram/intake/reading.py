@@ -1,14 +1,42 @@
-"""Whether a message is meant for the bot, and what work it makes."""
+"""What a message says: whether it is meant for the bot, its command, and its content."""
 
 import re
+import unicodedata
+from dataclasses import dataclass
 
 from dsh_telegram.conversation import briefing
+from dsh_telegram.conversation.asks import ASK_CARD
 from dsh_telegram.conversation.outcome import RESULT_CARD
-from dsh_telegram.conversation.work import Prompt
-from dsh_telegram.render.text import utf16_length
+from dsh_telegram.conversation.work import File, Prompt
 from dsh_telegram.store import Store
+from dsh_telegram.store.cards import Card
 from dsh_telegram.telegram.access import Access
 from dsh_telegram.telegram.updates import Message
+
+_COMMAND = re.compile(r"/([A-Za-z][A-Za-z0-9_-]{0,63})(?:@(\w+))?", re.ASCII)
+_STOP_WORDS = re.compile(r"(?:stop|abort|halt|停止?|停下来?|别做了|стоп|стой|остановись|хватит)+")
+_LONGEST_STOP = 40
+
+
+@dataclass(frozen=True, slots=True)
+class Command:
+    name: str
+    bot: str
+    argument: str
+
+
+def command_in(text: str) -> Command | None:
+    word, *rest = text.split(maxsplit=1) or [""]
+    # A Chinese keyboard types the slash, and at times the letters, at full width.
+    found = _COMMAND.fullmatch(unicodedata.normalize("NFKC", word))
+    return Command(found[1].lower(), (found[2] or "").lower(), "".join(rest).rstrip()) if found else None
+
+
+def is_stop_word(text: str) -> bool:
+    """With any stress on it, but not as a question, and not as code."""
+    if len(text) > _LONGEST_STOP:
+        return False
+    return bool(_STOP_WORDS.fullmatch(re.sub(r"[^\w?`]", "", unicodedata.normalize("NFKC", text).casefold())))
 
 
 class Reader:
@@ -21,25 +49,42 @@ class Reader:
         replied_to = message.quoted and message.quoted.author_id == self._bot_id
         return bool(message.chat_id > 0 or mentioned or replied_to)
 
-    def unaddressed(self, text: str) -> str:
+    def _unaddressed(self, text: str) -> str:
         return re.sub(rf"\A@{self.bot_name}\b[,:]?\s*(?=\S)", "", text, flags=re.IGNORECASE)
 
-    def prompt_of(self, message: Message) -> Prompt:
+    def command_of(self, message: Message) -> Command | None:
+        return None if message.written_by else command_in(self._unaddressed(message.text))
+
+    def asks_to_stop(self, message: Message) -> bool:
+        if message.written_by or message.attachments or not self.is_for_us(message):
+            return False
+        return is_stop_word(re.sub(rf"@{self.bot_name}\b", "", message.text, flags=re.IGNORECASE))
+
+    def prompt_of(self, message: Message, command: Command | None) -> Prompt:
+        """All that the message holds. Of a command's words, that is those after its name."""
+        quoted, card = message.quoted, self._card_replied_to(message)
+        result = str(card.data) if card and card.kind == RESULT_CARD else None
+        if quoted and card and card.kind == ASK_CARD and self._store.cards.if_open(card.id):
+            quoted = quoted if quoted.is_excerpt else None  # the agent knows what it has just asked
+        quoted_files = (File(each, is_quoted=True) for each in (quoted.attachments if quoted else ()))
         return Prompt(
-            text=briefing.own_words(message, self.unaddressed(message.text)),
-            context=briefing.context(message, self._bot_id, self._result_replied_to(message)),
-            sender_id=message.sender_id,
-            sent_at=message.sent_at,
-            typed_units=0 if message.attachment else utf16_length(message.text),
+            text=briefing.own_words(
+                message, command.argument if command else self._unaddressed(message.text)
+            ),
+            context=briefing.context(message, quoted, self._bot_id, result),
+            files=(*quoted_files, *map(File, message.attachments)),
+            typed_units=message.typed_units,
             album=message.album,
             forwarded=bool(message.written_by),
-            attachment=message.attachment,
+            message_id=message.id,
+            sender_id=message.sender_id,
+            sent_at=message.sent_at,
         )
 
-    def _result_replied_to(self, message: Message) -> str | None:
+    def _card_replied_to(self, message: Message) -> Card | None:
         if message.quoted and message.quoted.message_id:
             for card in self._store.cards.by_message(message.quoted.message_id):
                 chat_id = self._store.conversations.address_of(card.conversation_id).chat_id
-                if card.kind == RESULT_CARD and chat_id == self._access.lasting_id(message.chat_id):
-                    return str(card.data)
+                if chat_id == self._access.lasting_id(message.chat_id):
+                    return card
         return None

@@ -8,6 +8,7 @@ from dsh_telegram import wording
 from dsh_telegram.commands.request import Handler, Request
 from dsh_telegram.containment import Tasks, contained
 from dsh_telegram.conversation.registry import Conversations
+from dsh_telegram.conversation.work import Prompt
 from dsh_telegram.delivery.order import Rank
 from dsh_telegram.delivery.sender import Sender
 from dsh_telegram.harness.errors import HarnessError
@@ -79,15 +80,13 @@ class Router:
         self._sender.heard_from(chat_id)
         match update:
             case updates.Message(is_service=False):
-                request = self._request(entry, Address(chat_id, update.thread_id))
-                request.message = update
-                await messages.handle(request, update)
+                await messages.handle(self._request(entry, Address(chat_id, update.thread_id)), update)
             case updates.Press():
                 await self._pressed(entry, update, chat_id)
             case updates.DraftStopped():
                 request = self._request(entry, Address(chat_id, update.thread_id))
                 if request.conversation.live.draft_id == update.draft_id:
-                    await self._actions["stop"](request)
+                    await self._actions["interrupt"](request)
                 else:
                     request.ignore()
             case _:
@@ -106,4 +105,5 @@ class Router:
         self._sender.wire.acknowledge(press.query_id)
         request = self._request(entry, address)
         request.card, request.value = choice.card, choice.value
+        request.prompt = Prompt(sender_id=press.sender_id)
         await self._actions[choice.action](request)

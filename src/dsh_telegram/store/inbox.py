@@ -89,7 +89,9 @@ class Inbox:
         return int(self._db.value(sql, state, conversation_id))
 
     def by_message(self, conversation_id: int, message_id: int) -> Entry | None:
-        found = self._select("conversation_id = ? AND message_id = ?", conversation_id, message_id)
+        found = self._select(
+            "conversation_id = ? AND message_id = ? ORDER BY id DESC", conversation_id, message_id
+        )
         return found[0] if found else None
 
     def notice_edit(self, id: int, text: str) -> bool:
@@ -98,9 +100,10 @@ class Inbox:
         return bool(self._db.run(sql, id, _digest(text)).rowcount)
 
     def files(self) -> set[str]:
-        sql = """SELECT json_extract(payload, '$.image') FROM inbox
+        sql = """SELECT json_extract(image.value, '$[0]')
+                 FROM inbox, json_each(payload, '$.files') AS file, json_each(file.value, '$.images') AS image
                  WHERE state IN ('held', 'waiting', 'running') AND json_valid(payload)"""
-        return {file for (file,) in self._db.rows(sql) if file}
+        return {file for (file,) in self._db.rows(sql)}
 
     def depths(self) -> dict[str, int]:
         sql = "SELECT count(*) FROM inbox WHERE state = ?"

@@ -14,6 +14,7 @@ from dsh_telegram.store.database import Database
 
 _COLUMNS = "id, chat_id, coalesce(stands_for, id), thread_id, lane, rank, kind, tries, maybe_sent"
 _IN_LANE = "state = 'pending' AND chat_id = ? AND lane = ?"
+_IS_FILE = "kind IN ('photo', 'video', 'document')"
 _IN_ORDER = "ORDER BY coalesce(stands_for, id), id DESC"
 
 
@@ -96,6 +97,14 @@ class Outbox:
                   AND kind = ? AND NOT maybe_sent ORDER BY id DESC LIMIT -1 OFFSET ?)"""
         self._db.run(sql, chat_id, lane, kind, keep)
 
+    def move_lane(self, chat_id: int, lane: str, place: Place) -> None:
+        """Put what has not been tried yet at the end of another lane."""
+        sql = f"SELECT id, body FROM outbox WHERE {_IN_LANE} AND NOT maybe_sent {_IN_ORDER}"
+        with self._db.transaction():
+            for id, body in self._db.rows(sql, chat_id, lane):
+                self._db.run("DELETE FROM outbox WHERE id = ?", id)
+                self.add(chat_id, place, json.loads(body))
+
     def set_aside(self, item: Item, state: Literal["parked", "aside", "failed"], failure: str) -> None:
         self._db.run("UPDATE outbox SET state = ?, failure = ? WHERE id = ?", state, failure, item.id)
 
@@ -105,8 +114,8 @@ class Outbox:
         return int(self._db.value(sql, chat_id, thread_id))
 
     def set_files_aside(self, chat_id: int, thread_id: int) -> int:
-        sql = """UPDATE outbox SET state = 'aside' WHERE state = 'pending' AND chat_id = ? AND thread_id = ?
-                 AND kind IN ('photo', 'document') AND NOT maybe_sent"""
+        sql = f"""UPDATE outbox SET state = 'aside' WHERE state = 'pending' AND chat_id = ? AND thread_id = ?
+                 AND {_IS_FILE} AND NOT maybe_sent"""
         return self._db.run(sql, chat_id, thread_id).rowcount
 
     def unpark(self, chat_id: int) -> bool:
@@ -121,8 +130,8 @@ class Outbox:
         return self._db.run(sql, chat_id, thread_id).rowcount
 
     def files(self) -> set[str]:
-        sql = """SELECT json_extract(body, '$.file') FROM outbox
-                 WHERE kind IN ('photo', 'document') AND json_valid(body)"""
+        sql = f"""SELECT json_extract(body, '$.file') FROM outbox
+                 WHERE {_IS_FILE} AND json_valid(body)"""
         return {file for (file,) in self._db.rows(sql)}
 
     def depths(self) -> dict[str, int]:

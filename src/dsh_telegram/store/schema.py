@@ -110,4 +110,30 @@ MIGRATIONS = [
     """
     CREATE TABLE grants (holder TEXT NOT NULL, host TEXT NOT NULL, PRIMARY KEY (holder, host)) WITHOUT ROWID
     """,
+    # Work has a list of files. A fetched one used to forget its attachment.
+    """
+    UPDATE inbox SET payload = json_set(
+        payload,
+        '$.images_checked', json(iif(json_extract(payload, '$.image_checked'), 'true', 'false')),
+        '$.files', json_array(json_object(
+            'attachment', json(coalesce(
+                json_extract(payload, '$.attachment'),
+                '{"kind": "document", "file_id": "", "name": "", "media_type": ""}'
+            )),
+            'note', coalesce(json_extract(payload, '$.note'), ''),
+            'images', json(iif(
+                json_extract(payload, '$.image') IS NULL,
+                '[]',
+                json_array(json_array(json_extract(payload, '$.image'), json_extract(payload, '$.image_type')))
+            )),
+            'failed', json(iif(json_extract(payload, '$.failed'), 'true', 'false'))
+        ))
+    )
+    WHERE state IN ('held', 'waiting', 'running') AND json_valid(payload)
+        AND (json_extract(payload, '$.attachment') IS NOT NULL OR json_extract(payload, '$.note') != '');
+    UPDATE inbox SET payload = json_remove(
+        payload, '$.attachment', '$.note', '$.image', '$.image_type', '$.image_checked', '$.failed'
+    )
+    WHERE state IN ('held', 'waiting', 'running') AND json_valid(payload)
+    """,
 ]

@@ -34,6 +34,12 @@ class Attachment:
     file_id: str
     name: str
     media_type: str
+    unique_id: str = ""
+
+    @property
+    def identity(self) -> str:
+        """A file's `file_id` may differ each time that Telegram names it."""
+        return self.unique_id or self.file_id
 
 
 def attachments_of(message: dict[str, Any]) -> list[Attachment]:
@@ -44,10 +50,6 @@ def attachments_of(message: dict[str, Any]) -> list[Attachment]:
         *rich.every_block(message.get("rich_message", {})),
     ]
     return [attachment for holder in holders if (attachment := _file_in(holder))]
-
-
-def attachment_of(message: dict[str, Any]) -> Attachment | None:
-    return next(iter(attachments_of(message)), None)
 
 
 def _file_in(holder: dict[str, Any]) -> Attachment | None:
@@ -66,7 +68,8 @@ def _file_in(holder: dict[str, Any]) -> Attachment | None:
                 return None
             media_type = file.get("mime_type") or default_type
             extension = ".ogg" if media_type == "audio/ogg" else mimetypes.guess_extension(media_type) or ""
-            return Attachment(kind, file["file_id"], file.get("file_name") or kind + extension, media_type)
+            name = file.get("file_name") or kind + extension
+            return Attachment(kind, file["file_id"], name, media_type, file.get("file_unique_id", ""))
     return None
 
 

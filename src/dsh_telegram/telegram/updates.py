@@ -1,21 +1,18 @@
 """Raw updates as plain values. Fields that Telegram documents as required can be missing."""
 
-import re
 import time
 from dataclasses import dataclass
 from typing import Any
 
 from dsh_telegram.telegram.access import UPDATE_KINDS
-from dsh_telegram.telegram.content import Attachment, attachment_of, author_of, describe, text_of
-
-_COMMAND = re.compile(r"/([A-Za-z][A-Za-z0-9_-]{0,63})(?:@(\w+))?(?:\s+(.*))?", re.DOTALL)
-
-
-@dataclass(frozen=True, slots=True)
-class Command:
-    name: str
-    bot: str
-    argument: str
+from dsh_telegram.telegram.content import (
+    Attachment,
+    attachments_of,
+    author_of,
+    describe,
+    plain_text_of,
+    text_of,
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,6 +24,7 @@ class Quoted:
     author_id: int | None
     text: str
     is_excerpt: bool
+    attachments: tuple[Attachment, ...]
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,9 +35,12 @@ class Message:
     sender_id: int
     sender_name: str
     sent_at: float
-    text: str
+    text: str  # as it was typed
+    typed_units: (
+        int  # its length as Telegram counts it; 0 for a caption or a rich message, which are never split
+    )
     description: str  # of a sticker, location, contact or poll
-    attachment: Attachment | None
+    attachments: tuple[Attachment, ...]
     album: str | None
     written_by: str | None  # set when the sender only passed it on
     quoted: Quoted | None
@@ -47,14 +48,15 @@ class Message:
     is_service: bool
 
     @property
-    def command(self) -> Command | None:
-        found = None if self.written_by or self.attachment else _COMMAND.fullmatch(self.text.strip())
-        return Command(found[1].lower(), (found[2] or "").lower(), found[3] or "") if found else None
+    def essence(self) -> str:
+        """What an edit can change."""
+        return "".join([self.text, *(each.identity for each in self.attachments)])
 
 
 @dataclass(frozen=True, slots=True)
 class Press:
     chat_id: int
+    sender_id: int
     query_id: str
     key: str
 
@@ -101,7 +103,7 @@ def place_of(raw: dict[str, Any]) -> tuple[int, int]:
 def parse(raw: dict[str, Any], clock_lead: float = 0) -> Update:
     """Parse an update that `Access` has let in. Its date is turned into this machine's time."""
     if press := raw.get("callback_query"):
-        return Press(press["message"]["chat"]["id"], press["id"], press.get("data", ""))
+        return Press(press["message"]["chat"]["id"], press["from"]["id"], press["id"], press.get("data", ""))
     if stopped := raw.get("stopped_message_generation"):
         return DraftStopped(stopped["chat"]["id"], stopped.get("message_thread_id", 0), stopped["draft_id"])
     if member := raw.get("my_chat_member"):
@@ -116,8 +118,9 @@ def parse(raw: dict[str, Any], clock_lead: float = 0) -> Update:
         sender_name=author_of(message),
         sent_at=message["date"] + clock_lead if message.get("date") else time.time(),
         text=text_of(message),
+        typed_units=len(plain_text_of(message).encode("utf-16-le")) // 2 if "text" in message else 0,
         description=describe(message),
-        attachment=attachment_of(message),
+        attachments=tuple(attachments_of(message)),
         album=message.get("media_group_id"),
         written_by=_original_author(message),
         quoted=_quoted(message),
@@ -137,15 +140,13 @@ def _quoted(message: dict[str, Any]) -> Quoted | None:
     # Every message in a topic is formally a reply to the topic's first.
     if not target or "forum_topic_created" in target:
         return None
-    excerpt = message.get("quote", {}).get("text")
-    attachment = attachment_of(target)
-    whole = filter(
-        None, [f"[file: {attachment.name}]" if attachment else "", describe(target), text_of(target)]
-    )
+    excerpt = text_of(message.get("quote", {}))
+    whole = filter(None, [describe(target), text_of(target)])
     return Quoted(
         message_id=message.get("reply_to_message", {}).get("message_id"),
         author=_original_author(target) or author_of(target.get("origin") or target),
         author_id=target.get("from", {}).get("id"),
         text=excerpt or "\n".join(whole),
         is_excerpt=bool(excerpt),
+        attachments=tuple(attachments_of(target)),
     )

@@ -189,7 +189,7 @@ class Live:
         if not self._card:
             with self._store.transaction():
                 self._card = self._store.cards.add(self._replies.conversation_id, LIVE_CARD)
-                stop = Button(wording.turns.stop_button(), "stop")
+                stop = Button(wording.turns.stop_button(), "interrupt")
                 self._keyboard = self._replies.keyboard(self._card, [[stop]])
         sent = await self._wire.attempt(
             self._chat_id, replace(write, keyboard=self._keyboard), self._message_id

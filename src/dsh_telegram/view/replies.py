@@ -26,6 +26,8 @@ _SURELY_TOO_LONG = 2 * MAX_MESSAGES * MAX_UNITS
 # Even the densest Markdown of this length takes only some milliseconds.
 QUICK_TO_RENDER = 1000
 _GATHER_SECONDS = 1
+_PARTIAL_ANSWER_SECONDS = 2
+_AFTER_PARTIAL_ANSWER = "stopped after words"
 _EDIT_PATIENCE_SECONDS = 5
 
 
@@ -112,6 +114,21 @@ class Replies:
             self.messages(text), reply_to, rank=Rank.REPLY, series="bulk", gather_seconds=_GATHER_SECONDS
         )
 
+    def say_stopped(self, text: Text | str, awaits_answer: bool) -> None:
+        """It is stored at once, but waits a moment for the partial answer, unless that would be late itself."""
+        if awaits_answer and not self.unsent():
+            writes = self.messages(text)
+            self.post(
+                writes, rank=Rank.NOW, series=_AFTER_PARTIAL_ANSWER, gather_seconds=_PARTIAL_ANSWER_SECONDS
+            )
+        else:
+            self.say(text, rank=Rank.NOW)
+
+    def release_stopped(self) -> None:
+        """The partial answer has been posted, if there was one."""
+        like = Outgoing("message", thread_id=self.address.thread_id, series=_AFTER_PARTIAL_ANSWER)
+        self._sender.put_last(self.address.chat_id, like, Rank.NOW)
+
     def card(
         self,
         text: Text | str,
@@ -190,11 +207,14 @@ class Replies:
         """Those that have not begun wait for Retry."""
         return self._store.outbox.set_files_aside(self.address.chat_id, self.address.thread_id)
 
-    def react(self, message_id: int | None, emoji: str | None) -> None:
-        if message_id and emoji:
+    def mark(self, message_id: int | None, emoji: str) -> None:
+        """For the time being."""
+        if message_id:
             self._sender.reactions.mark(self.address.chat_id, message_id, emoji)
-        elif message_id:
-            self._sender.reactions.unmark(self.address.chat_id, message_id)
+
+    def react(self, message_id: int | None, emoji: str | None) -> None:
+        if message_id:
+            self._sender.reactions.settle(self.address.chat_id, message_id, emoji)
 
     def typing(self) -> None:
         self._sender.wire.typing(self.address.chat_id, self.address.thread_id)

@@ -1,6 +1,6 @@
 """A turn's events, folded into what the agent has said and is doing."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import groupby
 from typing import Any
 
@@ -9,6 +9,7 @@ from dsh_telegram.harness import events
 from dsh_telegram.render.tail import Tail
 from dsh_telegram.render.text import Text, join, paragraphs, styled
 from dsh_telegram.view.replies import render_markdown
+from dsh_telegram.view.thinking import WithoutThinking, without_thinking
 
 _NARRATION_CHARACTERS = 200
 _TODOS_SHOWN = 10
@@ -30,6 +31,7 @@ class Turn:
     _said: list[events.Said] = field(default_factory=list)
     _words: list[str] = field(default_factory=list)
     _words_are_stale: bool = False
+    _spoken: WithoutThinking = field(default_factory=WithoutThinking)
     _tail: Tail = field(default_factory=Tail)
     _tools: list[events.ToolCalled] = field(default_factory=list)
     _retry: events.Retrying | None = None
@@ -42,9 +44,12 @@ class Turn:
             case events.AttemptStarted():
                 # A failed attempt's words are kept until others come, in case none do.
                 self.began_work, self._words_are_stale = True, True
+                self._spoken = WithoutThinking()
             case events.Words():
-                self._add_words(event.text)
+                if words := self._spoken.add(event.text):
+                    self._add_words(words)
             case events.Said():
+                event = replace(event, text=without_thinking(event.text))
                 self._words, self._retry, self.lead_up = [], None, event.text
                 if event.text.strip():
                     self._said.append(event)
@@ -70,7 +75,7 @@ class Turn:
     def recall(self, earlier: "Turn") -> None:
         """Add what was seen of this turn before a crash, and did not reach DSH's log."""
         for said in earlier.passages():
-            if not any(known.text.startswith(said.text) for known in self._said):
+            if not any(known.text.lstrip().startswith(said.text.lstrip()) for known in self._said):
                 self._said.append(said)
 
     def passages(self) -> list[events.Said]:

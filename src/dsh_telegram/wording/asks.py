@@ -5,6 +5,8 @@ from dsh_telegram.wording.language import _, brief, phrase, sentences
 from dsh_telegram.wording.sessions import chosen
 
 REQUEST_FILE = "request.md"
+_PART_OF_SPELLING = "\u200c\u200d\u3000"
+_BLANK_LETTERS = "\u034f\u115f\u1160\u2800\u3164\uffa0"
 
 allow_button = phrase("✅ Allow once")
 deny_button = phrase("🚫 Deny")
@@ -20,7 +22,18 @@ see_file_above = phrase("… This is too long to show. Read all of it in the fil
 
 def visible(text: str) -> str:
     """Telegram drops or hides some characters, and what is approved must be what was shown."""
-    return "".join(c if c.isprintable() or c in "\n\t" else ascii(c)[1:-1] for c in text)
+    padded = f" {text} "
+    return "".join(
+        character if _shows(before, character, after) else ascii(character)[1:-1]
+        for before, character, after in zip(padded, text, padded[2:], strict=False)
+    )
+
+
+def _shows(before: str, character: str, after: str) -> bool:
+    if character in _PART_OF_SPELLING:
+        # Of Persian, an emoji or Chinese. A command's own syntax is ASCII, and beside that they could disguise it.
+        return all(not each.isascii() and each.isprintable() for each in (before, after))
+    return character in "\n\t" or (character.isprintable() and character not in _BLANK_LETTERS)
 
 
 def approval(tool: str, reason: str, access: str | None, fields: dict[str, str], place: str | None) -> Text:

@@ -1,11 +1,12 @@
 """Commands, and messages that cannot be used."""
 
 from dsh_telegram.render.text import Text, paragraphs
-from dsh_telegram.wording.language import _, brief, ngettext, phrase
+from dsh_telegram.wording.language import _, brief, ngettext, phrase, sentences
 
 about_status = phrase("What the agent is doing")
 about_stop = phrase("Stop all work and drop waiting prompts")
-about_steer = phrase("Add to the running turn: /steer TEXT")
+about_queue = phrase("Do this after the running turn: /queue TEXT")
+about_steer = phrase("Add to anyone's running turn: /steer TEXT")
 about_new = phrase("Start a fresh session")
 about_model = phrase("Choose the model and reasoning effort")
 about_sessions = phrase("Go back to an earlier session")
@@ -23,6 +24,11 @@ about_skill = phrase("Skill")
 more_button = phrase("More…")
 paired = phrase("✅ Paired. Once the bridge is running, send me anything.")
 steer_usage = phrase("Write what to add after the command, like this: /steer use the staging database")
+queue_usage = phrase("Write the request after the command, like this: /queue then update the docs")
+left_out = phrase(
+    "That command has no use for the rest of your message, so the agent did not get it. "
+    "Send it on its own if it should."
+)
 get_usage = phrase("Write a path in the workspace after the command, like this: /get notes/todo.md")
 not_supported = phrase("I can't read this kind of message. Send text, a photo, a file or a voice note.")
 edit_too_late = phrase(
@@ -46,9 +52,11 @@ def help_text(menu: dict[str, str], unlisted: int) -> Text:
 
 
 def unknown(name: str, nearest: str) -> str:
-    return _(
-        "There is no command /{name}. Did you mean /{nearest}? To send it to the agent, put a word before it."
-    ).format(name=name, nearest=nearest)
+    return sentences(
+        _("There is no command /{name}.").format(name=name),
+        _("Did you mean /{nearest}?").format(nearest=nearest) if nearest else _("/help lists them."),
+        _("To send it to the agent, put a word before it."),
+    )
 
 
 def interrupted(line: str) -> str:

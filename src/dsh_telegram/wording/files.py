@@ -3,7 +3,7 @@
 from dsh_telegram.harness.models import Model
 from dsh_telegram.reasons import FileProblem, Reason
 from dsh_telegram.render.text import Text, italic
-from dsh_telegram.wording.language import _, brief, megabytes, phrase
+from dsh_telegram.wording.language import _, brief, megabytes, phrase, sentences
 
 without_image_button = phrase("Go on without it")
 no_transcriber = phrase(
@@ -11,6 +11,7 @@ no_transcriber = phrase(
     "or set transcriptionUrl. Until then, please type."
 )
 no_speech = phrase("🎙 I heard no words in that.")
+caption_not_run = phrase("The agent has not been given the caption either.")
 
 
 def transcript(text: str) -> Text:
@@ -19,7 +20,10 @@ def transcript(text: str) -> Text:
 
 def _filled(form: str, name: str, problem: FileProblem) -> str:
     return form.format(
-        name=brief(name, 200), detail=brief(problem.detail, 300), limit=megabytes(problem.limit)
+        name=brief(name, 200),
+        detail=brief(problem.detail, 300),
+        limit=megabytes(problem.limit),
+        megapixels=problem.limit // 10**6,
     )
 
 
@@ -46,8 +50,22 @@ def not_taken_in(name: str, problem: FileProblem) -> str:
     return _filled(forms.get(problem.reason, other), name, problem)
 
 
+def only_saved(name: str, problem: FileProblem) -> str:
+    causes = {
+        Reason.DAMAGED_IMAGE: _(
+            "🖼 The model can't be shown {name}: it is damaged, or not an image that I know."
+        ),
+        Reason.TOO_MANY_PIXELS: _("🖼 The model can't be shown {name}: it has over {megapixels} megapixels."),
+        Reason.NO_TRANSCRIBER: _("🎙 I did not listen to {name}, since transcription is not turned on."),
+        Reason.NO_SPEECH: _("🎙 I heard no words in {name}."),
+    }
+    cause = causes.get(problem.reason, _("🎙 I couldn't transcribe {name} ({detail})."))
+    return sentences(_filled(cause, name, problem), _("The agent gets only the file's path."))
+
+
 def not_sent(name: str, problem: FileProblem) -> str:
     forms = {
+        Reason.MISSING: _("⚠️ I can't send {name}: there is no such file."),
         Reason.OUTSIDE_PROJECT: _(
             "⚠️ I can't send {name}: only regular files inside the workspace can be sent."
         ),

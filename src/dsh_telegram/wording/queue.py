@@ -4,6 +4,7 @@ from dsh_telegram.render.text import Text, paragraphs
 from dsh_telegram.wording.language import _, brief, ngettext, phrase
 
 WAITING_REACTION = "👀"
+JOINED_REACTION = "👌"
 _STALE_LISTED = 20
 
 run_button = phrase("▶️ Run")

@@ -62,6 +62,13 @@ def chosen(label: str, is_chosen: bool) -> str:
     return f"✓ {label}" if is_chosen else label
 
 
+def no_such_model(offered: list[Model]) -> str:
+    names = brief(", ".join(model.name for model in offered), 500)
+    return _(
+        "I can't tell which model or effort that is, so nothing changed. /model offers: {names}."
+    ).format(names=names)
+
+
 def model_set(model: Model, is_pinned: bool, offers_efforts: bool) -> str:
     form = _("🧠 Model: {model}, pinned by the settings.") if is_pinned else _("🧠 Model: {model}.")
     return sentences(form.format(model=model_name(model)), _("Reasoning effort?") if offers_efforts else None)

@@ -1,12 +1,13 @@
 """A turn, while it runs and when it ends."""
 
 from dsh_telegram.harness.events import Background, Failure, GoalBlocked, Retrying
-from dsh_telegram.render.text import Text, code, italic, paragraphs
+from dsh_telegram.render.text import Text, code, italic, join, paragraphs
 from dsh_telegram.wording import problems
 from dsh_telegram.wording.language import _, brief, duration, ngettext, phrase, quoted, sentences
 
 ANSWER_FILE = "answer.md"
 TODO_MARKS = {"completed": "☑", "in_progress": "▸", "pending": "☐"}
+_COMMANDS_NAMED = 5
 
 stop_button = phrase("⏹ Stop")
 continue_button = phrase("▶️ Continue")
@@ -21,6 +22,8 @@ interrupted = phrase(
 output_limit = phrase("⚠️ The model reached its output limit before it finished.")
 waiting_for_user = phrase("💬 Waiting for your answer")
 answer_continues = phrase("… This is the start. The whole answer is in the file below.")
+partial = phrase("✂️ Partial answer:")
+no_turn = phrase("No turn is running.")
 nothing_runs = phrase("Nothing is running.")
 incomplete = phrase(
     "⚠️ Part of this turn failed inside the bridge, and may be missing here. /export has all that was said."
@@ -86,10 +89,11 @@ def failed(failure: Failure, retries: int, suspects_session: bool) -> Text:
     return paragraphs(problems.warning(text), detail)
 
 
-def timed_out(minutes: float, background: Background) -> str:
+def timed_out(minutes: float, background: Background) -> Text:
     limit = _("⏱ I stopped this turn at its time limit of {minutes} min (the turnTimeoutMinutes setting).")
     beside = _("That also ended {work}.").format(work=", ".join(background_work(background)))
-    return sentences(limit.format(minutes=f"{minutes:g}"), beside if background.total else None)
+    line = sentences(limit.format(minutes=f"{minutes:g}"), beside if background.total else None)
+    return _with_commands(line, background)
 
 
 def job_goes_on(label: str) -> str:
@@ -109,14 +113,19 @@ def goal_blocked(goal: GoalBlocked) -> str:
 def background_work(background: Background) -> list[str]:
     kinds = [
         (background.subagents, ngettext("{n} subagent", "{n} subagents", background.subagents)),
-        (background.jobs, ngettext("{n} command", "{n} commands", background.jobs)),
+        (len(background.commands), ngettext("{n} command", "{n} commands", len(background.commands))),
         (background.goals, ngettext("{n} goal", "{n} goals", background.goals)),
     ]
     return [words for number, words in kinds if number]
 
 
-def stopped(had_turn: bool, background: Background, dropped: int) -> str:
-    beside = ", ".join(background_work(background))
+def _with_commands(line: str, background: Background) -> Text:
+    named = [Text("• ") + code(brief(each.label)) for each in background.commands[:_COMMANDS_NAMED]]
+    return join("\n", [line, *named])
+
+
+def stopped(had_turn: bool, ended: Background, dropped: int = 0) -> Text:
+    beside = ", ".join(background_work(ended))
     if had_turn:
         form = _("⏹ Stopped the turn, and with it {work}.") if beside else _("⏹ Stopped the turn.")
     else:
@@ -124,7 +133,23 @@ def stopped(had_turn: bool, background: Background, dropped: int) -> str:
     lines = [form.format(work=beside)]
     if dropped:
         lines.append(ngettext("Dropped {n} waiting message.", "Dropped {n} waiting messages.", dropped))
-    return sentences(*lines)
+    if ended.goals:
+        lines.append(_("/goal resume takes the goal up again."))
+    return _with_commands(sentences(*lines), ended)
+
+
+def goes_on(left: Background, waiting: int) -> Text:
+    running = ngettext(
+        "{n} command is still running; /stop ends it.",
+        "{n} commands are still running; /stop ends them.",
+        len(left.commands),
+    )
+    next_up = ngettext(
+        "{n} waiting message runs next; /stop drops it.",
+        "{n} waiting messages run next; /stop drops them.",
+        waiting,
+    )
+    return paragraphs(_with_commands(running, left) if left.commands else None, next_up if waiting else None)
 
 
 def background_lost(number: int) -> str:

@@ -18,7 +18,7 @@ interface Message {
   id: string
   content: ContentBlock[]
   /** Other plugins add kinds of their own. */
-  source: { kind: 'user' | 'model' | 'tool' | 'system-prompt'; rpcId?: string; clientTimeZone?: string }
+  source: { kind: 'user' | 'model' | 'tool' | 'system-prompt'; rpcId?: string; clientTimeZone?: string; form?: 'notice' | 'snapshot' }
 }
 
 type StreamChunk =
@@ -40,6 +40,7 @@ interface LogData {
   'llm/retry': object
   'todo/write': object
   'session/title': object
+  'working-directory/change': { cwd: string }
   'goal/change':
     | { operation: 'block'; roundsStarted: number; goal: { blockedReason: { code: string; message: string } } }
     | { operation: 'create' | 'edit' | 'pause' | 'resume' | 'complete' | 'clear' }
@@ -66,14 +67,15 @@ interface Agent {
   inbox: { nextStep: Message[]; nextTurn: Message[]; remove(messageId: string): boolean }
   steer(message: Message): void
   followup(message: Message): void
-  cancel(cause: { kind: CancelKind }): void
+  inject(message: Message): void
+  cancel(cause: { kind: CancelKind }, options?: { keepInbox: boolean }): void
   whenIdle(): Promise<void>
 }
 
 interface AgentHandle { agent: Agent; dispose(): Promise<void> }
 interface AgentStart { agentOptions?: ModelRoute; setup?: (ctx: AgentContext, agent: Agent) => Awaitable<void> }
 
-interface Job { owner?: string; status: 'running' | 'stopping' | 'completed' | 'killed' | 'failed' }
+interface Job { id: string; kind: 'bash' | 'workflow'; label: string; owner?: string; status: 'running' | 'stopping' | 'completed' | 'killed' | 'failed' }
 
 // Tools and the sandbox
 
@@ -122,7 +124,7 @@ interface InjectedServices {
     withInitiator<Result>(agent: Agent, operation: () => Result): Result
   }
   commands: {
-    execute(agent: Agent, line: string, attachments: object[], signal: AbortSignal): Promise<{ result: object } | undefined>
+    execute(agent: Agent, line: string, attachments: object[], signal: AbortSignal): Promise<{ result: { kind: 'success' | 'error' } } | undefined>
   }
   fs: {
     resolve(path: string, options?: { cwd?: string }): Promise<FsTarget>
@@ -145,6 +147,8 @@ interface InjectedServices {
   }
   jobs: {
     list(caller?: string): Job[]
+    wait(id: string, timeoutMs: number, caller?: string): Promise<Job>
+    kill(id: string, caller?: string): unknown
     events: { subscribe(filter: { owners: 'all' | 'scope' }, listener: (event: { job?: Job }) => void): Undo }
   }
   llm: {
@@ -195,7 +199,8 @@ interface AssumedServices {
 interface OptionalServices {
   agentPresets: { defaultId?: string; list(): Promise<{ id: string }[]>; mount(ctx: AgentContext, id?: string): Promise<object> }
   goals: {
-    get(agent: Agent): { phase: 'active' | 'paused' | 'blocked' | 'complete'; activation: 'armed' | 'disarmed' } | undefined
+    pause(agent: Agent, ref: { id: string; revision: number }): object
+    get(agent: Agent): { id: string; revision: number; phase: 'active' | 'paused' | 'blocked' | 'complete'; activation: 'armed' | 'disarmed' } | undefined
   }
   sessionProjectionCache: {
     cachedSnapshot(header: SessionHeader): { values: { title?: unknown } } | undefined
@@ -203,7 +208,7 @@ interface OptionalServices {
   }
   skills: { list(options: { cwd?: string; scope?: Agent }): Promise<object[]> }
   spillStore: { root: string; saveText(input: { owner: { sessionId: string } }): Promise<object> }
-  subagents: { drainDescendants(parents: Agent[]): Promise<void> }
+  subagents: { drainDescendants(parents: Agent[]): Promise<void>; drainChildren(parent: Agent, childIds: string[]): Promise<void> }
 }
 
 type Services = InjectedServices & AssumedServices & Partial<OptionalServices>
@@ -222,7 +227,7 @@ interface Listeners {
   'agent/created': (payload: { agent: Agent }) => void
   'agent/disposed': (payload: { agent: Agent }) => void
   'agent/inbox/claimed': (payload: { agent: Agent; message: Message }) => void
-  'agent/pre-step': Middleware<[{ agent: Agent }], { kind: 'reject' } | { kind: 'enter'; messages: Message[] }>
+  'agent/pre-step': Middleware<[{ agent: Agent; messages: Message[] }], { kind: 'reject' } | { kind: 'enter'; messages: Message[] }>
   'agent/status': (payload: { agent: Agent; status: Agent['status'] }) => void
   'approval/request': Middleware<[ApprovalRequest], ApprovalOutcome>
   'goal/changed': (payload: { agent: Agent }) => void

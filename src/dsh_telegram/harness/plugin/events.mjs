@@ -51,6 +51,8 @@ export function slim(event) {
     }
     case 'tool/call':
       return { type, name: data.name, input: glimpse(data.arguments) }
+    case 'working-directory/change':
+      return { type: 'directory', cwd: data.cwd }
     case 'goal/change':
       return data.operation === 'block' ? { type: 'goal/blocked', seq, rounds: data.roundsStarted, ...data.goal.blockedReason } : undefined
     case 'llm/retry':

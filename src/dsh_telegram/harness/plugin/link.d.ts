@@ -11,7 +11,8 @@ type LinkEvent =
   | { type: 'delta'; text: string }
   | { type: 'assistant/message'; text: string; callsTools: boolean }
   | { type: 'tool/call'; name: string; input: Record<string, string> }
-  | { type: 'background'; subagents: number; jobs: number; goals: number }
+  | { type: 'background'; subagents: number; commands: { label: string; isOwn: boolean }[]; goals: number }
+  | { type: 'directory'; cwd: string }
   | { type: 'goal/blocked'; seq: number; rounds: number; code: string; message: string }
   // These also carry all the data of their log event.
   | { type: 'llm/retry' | 'todo/write' | 'session/title' | 'turn/end'; seq: number }

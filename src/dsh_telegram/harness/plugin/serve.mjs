@@ -38,7 +38,7 @@ export function serve(ctx, input, output, more = {}) {
   const methods = {
     ...more,
     release: () => sessions.abandonAll(),
-    ping: ({ stuckAfterMs }) => !sessions.anyClosingFor(stuckAfterMs),
+    ping: ({ stuckAfterMs }) => !sessions.anyEndingFor(stuckAfterMs),
     async hello({ secretPattern }) {
       await ctx.get('loader').await()
       for (const step of unconfine) step()
@@ -68,6 +68,7 @@ export function serve(ctx, input, output, more = {}) {
     },
     open: (params) => sessions.open(params),
     close: ({ sessionId }) => sessions.find(sessionId)?.close() ?? null,
+    interrupt: ({ sessionId }) => sessions.get(sessionId).interrupt(),
     prompt: (params) => sessions.get(params.sessionId).prompt(params),
     command: (params) => sessions.get(params.sessionId).command(params),
     contextTokens: ({ sessionId }) => ctx.get('tokenMeter').measure(sessions.get(sessionId).agent.session).totalTokens,

@@ -4,6 +4,14 @@ import { admitEncodedImages } from '@deepseek-ai/dsh-attachment'
 import { createUserMessage } from '@deepseek-ai/dsh-llm'
 import { PROMPT_PREFIX, promptIdOf, slim } from './events.mjs'
 
+const LABEL_CHARACTERS = 200
+const STOPPING_JOB_MS = 5000
+
+/** @typedef {{path: string, mediaType: string}} Image */
+
+/** @param {Image} image */
+const encoded = async ({ path, mediaType }) => ({ data: await readFile(path, 'base64'), mediaType })
+
 export class Session {
   /** For the agent, from the sandbox. @type {Awaitable<boolean>} */
   mayHaveNotes = true
@@ -11,9 +19,14 @@ export class Session {
   /** @type {Set<Agent>} */ subagents = new Set()
   /** @type {LinkEvent[]} */ #unsent = []
   #sending = Promise.resolve()
-  #background = '0,0,0'
+  #background = JSON.stringify({ subagents: 0, commands: [], goals: 0 })
+  /** The command lines that a tool call is waiting for. DSH lists them among its jobs. @type {Set<ToolCall>} */
+  foreground = new Set()
+  #interruptions = 0
+  /** While it is being interrupted: the news that would have woken the agent. @type {Message[] | undefined} */
+  heldBack
   /** @type {Promise<number> | undefined} */ closing
-  /** @type {number | undefined} */ closingSince
+  /** @type {number | undefined} */ endingSince
   /** Set when nothing that happens any more is of interest to the bridge. */
   muted = false
 
@@ -68,6 +81,7 @@ export class Session {
   async catchUp(cursor) {
     const { session } = this.agent
     this.takeBackPrompts()
+    this.emit({ type: 'directory', cwd: this.ctx.get('workingDirectory').get(session) })
     for (const event of session.snapshotEvents(cursor)) this.emit(slim(event))
     const end = session.seq
     await Promise.all([this.flush(), this.#send()])
@@ -83,19 +97,34 @@ export class Session {
     }
   }
 
+  #runningJobs() {
+    return [this.agent, ...this.subagents]
+      .flatMap((agent) => this.ctx.jobs.list(agent.id))
+      .filter((job) => job.owner && ['running', 'stopping'].includes(job.status))
+  }
+
+  /** Between its rounds a goal has no turn, but is about to start one. */
+  #armedGoal() {
+    const goal = this.ctx.get('goals')?.get(this.agent)
+    return goal?.phase === 'active' && goal.activation === 'armed' ? goal : undefined
+  }
+
+  /** @param {Job} job */
+  #outlivesTurn(job) {
+    return job.owner === this.id && job.kind !== 'workflow'
+  }
+
   countBackground() {
     if (!this.handle || this.closing) return
-    const agents = [this.agent, ...this.subagents]
+    const awaited = [...this.foreground].map((call) => call.arguments?.command)
+    const commands = this.#runningJobs()
+      .filter((job) => !awaited.includes(job.label))
+      .map((job) => ({ label: job.label.slice(0, LABEL_CHARACTERS), isOwn: this.#outlivesTurn(job) }))
     const subagents = [...this.subagents].filter((agent) => agent.status === 'running').length
-    const jobs = agents
-      .flatMap((agent) => this.ctx.jobs.list(agent.id))
-      .filter((job) => job.owner && ['running', 'stopping'].includes(job.status)).length
-    // Between its rounds a goal has no turn, but is about to start one.
-    const goal = this.ctx.get('goals')?.get(this.agent)
-    const goals = Number(goal?.phase === 'active' && goal.activation === 'armed')
-    const counts = [subagents, jobs, goals].join()
-    if (counts !== this.#background) this.emit({ type: 'background', subagents, jobs, goals })
-    this.#background = counts
+    const background = { subagents, commands, goals: Number(Boolean(this.#armedGoal())) }
+    const before = this.#background
+    this.#background = JSON.stringify(background)
+    if (this.#background !== before) this.emit({ type: 'background', ...background })
   }
 
   /** @param {Policy} policy */
@@ -105,41 +134,79 @@ export class Session {
     this.ctx.permissionPresets.set(this.agent.session, policy.permission)
   }
 
-  /** @param {{id: number, text: string, images: {path: string, mediaType: string}[], steer: boolean, policy: Policy}} params */
-  async prompt({ id, text, images, steer, policy }) {
+  /**
+   * With a `line`, that command comes first, and the prompt only if it worked.
+   * @param {{id: number, text: string, images: Image[], steer: boolean, line: string | null, policy: Policy}} params
+   */
+  async prompt({ id, text, images, steer, line, policy }) {
+    const interruptions = this.#interruptions
     /** @type {ContentBlock[]} */
     const content = [{ type: 'text', text }]
     const refused = []
-    for (const { path, mediaType } of images) {
+    for (const image of images) {
       try {
-        const data = await readFile(path, 'base64')
-        const [attachment] = await admitEncodedImages(this.ctx.get('attachments'), [{ data, mediaType }])
+        const [attachment] = await admitEncodedImages(this.ctx.get('attachments'), [await encoded(image)])
         content.push({ type: 'image', attachment })
       } catch (error) {
         refused.push(/** @type {Error} */ (error).message)
       }
     }
+    const result = line ? await this.command({ line, policy }) : undefined
     if (this.closing) throw new Error('the session is closing')
+    if (line && result?.kind !== 'success') return { refused, result }
+    if (interruptions !== this.#interruptions) {
+      this.emit({ type: 'returned', id })
+      return { refused, result }
+    }
     this.apply(policy)
     /** @type {Partial<Message['source']>} */
     const zone = /^UTC$|\//.test(this.timeZone) ? { clientTimeZone: this.timeZone } : {}
     const message = createUserMessage({ content, source: { kind: 'user', rpcId: PROMPT_PREFIX + id, ...zone } })
     if (steer) this.agent.steer(message)
     else this.agent.followup(message)
-    return refused
+    return { refused, result }
   }
 
-  /** @param {{line: string, policy: Policy}} params */
-  async command({ line, policy }) {
+  /** @param {{line: string, images?: Image[], policy: Policy}} params */
+  async command({ line, images = [], policy }) {
     this.apply(policy)
-    const outcome = await this.ctx.commands.execute(this.agent, line, [], new AbortController().signal)
+    const attachments = (await Promise.all(images.map(encoded))).map((image) => ({ type: 'image', ...image }))
+    const outcome = await this.ctx.commands.execute(this.agent, line, attachments, new AbortController().signal)
     if (!this.closing) await this.flush()
     return outcome?.result
   }
 
+  /** End the turn, its subagents and its workflows, and pause its goal. The agent's own commands run on. */
+  async interrupt() {
+    const { agent, ctx } = this
+    const goal = this.#armedGoal()
+    this.#interruptions += 1
+    this.endingSince = performance.now()
+    const heldBack = (this.heldBack = /** @type {Message[]} */ ([]))
+    try {
+      agent.cancel({ kind: 'user' }, { keepInbox: true })
+      if (goal) ctx.get('goals')?.pause(agent, { id: goal.id, revision: goal.revision })
+      this.takeBackPrompts()
+      await agent.whenIdle()
+      const workflows = this.#runningJobs().filter((job) => job.owner === this.id && !this.#outlivesTurn(job))
+      const ends = workflows.map((job) => ctx.jobs.wait(job.id, STOPPING_JOB_MS, this.id))
+      for (const job of workflows) ctx.jobs.kill(job.id, this.id)
+      const children = [...this.subagents].filter((child) => child.session.header.parentSession === this.id)
+      await Promise.allSettled([...ends, ctx.get('subagents')?.drainChildren(agent, children.map((child) => child.id))])
+      await agent.whenIdle()
+      // The model reads at its next turn that they were stopped.
+      if (!this.closing) for (const message of heldBack) agent.inject(message)
+    } finally {
+      this.heldBack = undefined
+      if (!this.closing) this.endingSince = undefined
+    }
+    this.countBackground()
+    await this.#send()
+  }
+
   /** End all work so that nothing wakes afterwards. Resolves to the length of the log. @param {CancelKind} cause */
   close(cause = 'user') {
-    this.closingSince ??= performance.now()
+    this.endingSince ??= performance.now()
     return (this.closing ??= this.#close(cause))
   }
 

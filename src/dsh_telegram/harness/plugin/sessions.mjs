@@ -140,13 +140,28 @@ export class Sessions {
       }),
       ctx.on('goal/changed', ({ agent }) => own(agent)?.countBackground()),
       ctx.jobs.events.subscribe({ owners: 'all' }, (event) => this.find(event.job?.owner)?.countBackground()),
-      ctx.on('agent/pre-step', ({ agent }, next) => (this.find(agent.id)?.closing ? { kind: 'reject' } : next()), { prepend: true }),
+      ctx.on('tools/execute', async (call, next) => {
+        const session = call.name === 'bash' && !call.arguments?.run_in_background && this.find(call.agent?.id)
+        if (!session) return next()
+        session.foreground.add(call)
+        try {
+          return await next()
+        } finally {
+          session.foreground.delete(call)
+          session.countBackground() // one that took too long has moved to the background
+        }
+      }),
+      ctx.on('agent/pre-step', ({ agent, messages }, next) => {
+        const session = this.find(agent.id)
+        own(agent)?.heldBack?.push(...messages.filter((message) => message.source.form === 'notice'))
+        return session?.closing || session?.heldBack ? { kind: 'reject' } : next()
+      }, { prepend: true }),
     ]
   }
 
   /** @param {number} ms */
-  anyClosingFor(ms) {
-    return [...this.#owners.values()].some(({ closingSince = Infinity }) => performance.now() - closingSince > ms)
+  anyEndingFor(ms) {
+    return [...this.#owners.values()].some(({ endingSince = Infinity }) => performance.now() - endingSince > ms)
   }
 
   /** The bridge is gone. It will read from the logs how each turn ended. */
