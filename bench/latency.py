@@ -133,6 +133,21 @@ def commands():
             stops.append(answer_seconds(telegram, "/stop", "Stopped"))
             time.sleep(PERSONS_PACE_SECONDS)
         report("`/status` and `/stop` during a turn", f"{ms(statuses):.0f} ms and {ms(stops):.0f} ms")
+        model.fallback = lambda request: held("Some words")
+        joins, words = [], []
+        for number in range(7):
+            telegram.say(f"talk {number}")
+            time.sleep(4)
+            start = time.monotonic()
+            follow_up = USER, telegram.say("and more")["message_id"]
+            time.sleep(0.15)
+            wait_until(lambda follow_up=follow_up: follow_up in telegram.reactions)
+            joins.append(telegram.calls_to("setMessageReaction")[-1].at - start)
+            time.sleep(PERSONS_PACE_SECONDS)
+            words.append(answer_seconds(telegram, "stop", "Stopped"))
+            time.sleep(3)
+        report("A follow-up, until DSH has it and it is marked", f"{ms(joins):.0f} ms")
+        report("A stop word, to the notice after the partial answer", f"{ms(words):.0f} ms")
 
 
 def crowd():

@@ -9,6 +9,7 @@ from pathlib import Path
 from bench.rig import NO_BUDGET, STALL_MONITOR, Stalls, answer_seconds, megabytes, ms, report, rig
 from dsh_telegram.store import Store
 from tests.kit.clock import Clock
+from tests.kit.images import picture
 from tests.kit.model import Reply, held, tool
 from tests.kit.server import wait_until
 from tests.kit.telegram import USER
@@ -62,6 +63,7 @@ def big_answers():
 
 
 ODD_ANSWERS = {
+    "600 formulas": r"So \(x^{n+1} \le \frac{a+b}{\sqrt{2}}\). " * 600,
     "a table of 249 columns and 990 short rows": "|a" * 249 + "\n" + "|-" * 249 + "\n" + "|a\n" * 990,
     "12,000 list items": "- +\n" * 12_000,
     "1 MB with no break": "x" * 10**6,
@@ -103,7 +105,7 @@ def backlogs():
         _warm(bridge, streaming="off")
         with telegram.at_once():
             for number in range(200):
-                telegram.say(f"number {number}")
+                telegram.say(f"/queue number {number}")
         model.expect("number 199")
         waits = [answer_seconds(telegram, "/status", "Queue: ") for _ in range(9)]
         report(
@@ -117,7 +119,7 @@ def _turns(bridge, count, chats=(USER,), fresh=False):
     for done in range(0, count, 50):
         with telegram.at_once():
             for chat in chats:
-                for text in ["/new"] * fresh + [f"turn {done + number}" for number in range(50)]:
+                for text in ["/new"] * fresh + [f"/queue turn {done + number}" for number in range(50)]:
                     telegram.say(text, chat=chat)
         bridge.settle(seconds=600)
         for record in (bridge.model.requests, telegram.sent, telegram.calls):
@@ -181,6 +183,28 @@ def files():
                 f"A {size} MB file",
                 f"in {inwards:.0f} ms; out {(sent.at - start) * 1000:.0f} ms; peak memory +{growth:.0f} MB; {stalls}",
             )
+
+
+def images():
+    kinds = {
+        "photo of 1280×960": ("jpeg", (1280, 960)),
+        "HEIC of 12 megapixels": ("heif", (4032, 3024)),
+        "screenshot of 1170×9000": ("png", (1170, 9000)),
+        "PNG of 81 megapixels, refused": ("png", (9000, 9000)),
+    }
+    with watched() as (bridge, telegram, model):
+        stalls = _warm(bridge)
+        for name, (format, size) in kinds.items():
+            content, waits = picture(format, size), []
+            for number in range(3):
+                telegram.say("/new")
+                time.sleep(3)
+                start = time.monotonic()
+                telegram.attach(content, f"image.{format}", caption=f"{name} {number}.")
+                time.sleep(0.15)
+                waits.append(model.expect(f"{name} {number}.").at - start)
+                bridge.settle()
+            report(f"A {name}, to the model's request", f"{ms(waits):.0f} ms; {stalls}")
 
 
 def jobs():

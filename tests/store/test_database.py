@@ -1,13 +1,16 @@
 import contextlib
+import json
 import sqlite3
 import time
 
 import pytest
 
+from dsh_telegram.conversation.work import DshCommand, File, Prompt, Switch, load
 from dsh_telegram.store import DAY_SECONDS, Store, database
 from dsh_telegram.store.database import StoreError
 from dsh_telegram.store.outbox import Place
 from dsh_telegram.store.schema import MIGRATIONS
+from dsh_telegram.telegram.content import Attachment
 
 PLACE = Place(0, "text 0", 2)
 
@@ -35,6 +38,40 @@ def test_a_migration_keeps_the_data(path, monkeypatch):
     Store(path).close()
     assert query(path, "SELECT payload, extra FROM inbox") == [('{"text": "kept"}', 7)]
     assert query(path, "PRAGMA user_version") == [(len(MIGRATIONS) + 1,)]
+
+
+FORGOTTEN = Attachment("document", "", "", "")
+
+
+@pytest.mark.parametrize(
+    ("payload", "work"),
+    [
+        ({"kind": "steer", "text": "x", "waited": True}, Prompt(kind="steer", text="x", waited=True)),
+        ({"kind": "command", "text": "/plan a", "confirmed": True}, DshCommand(text="/plan a", confirmed=True)),
+        ({"kind": "resume", "text": "t", "session_id": "s"}, Switch(kind="resume", text="t", session_id="s")),
+        (
+            {"kind": "prompt", "attachment": {"kind": "k", "file_id": "f", "name": "я\"", "media_type": "m"}},
+            Prompt(files=(File(Attachment("k", "f", 'я"', "m")),)),
+        ),
+        (
+            {"kind": "prompt", "attachment": None, "note": "n", "image": None, "image_type": "a/b"},
+            Prompt(files=(File(FORGOTTEN, note="n"),)),
+        ),
+        (
+            {"kind": "prompt", "note": "n", "image": "copy", "image_type": "a/b", "image_checked": True},
+            Prompt(files=(File(FORGOTTEN, note="n", images=(("copy", "a/b"),)),), images_checked=True),
+        ),
+        ({"kind": "prompt", "note": "n", "failed": True}, Prompt(files=(File(FORGOTTEN, note="n", failed=True),))),
+    ],
+)
+def test_work_of_format_1_is_whole_after_the_migrations(tmp_path, payload, work):
+    with contextlib.closing(sqlite3.connect(tmp_path / "old.db")) as connection, connection:
+        connection.executescript(f"{MIGRATIONS[0]}; PRAGMA user_version = 1")
+        sql = "INSERT INTO inbox (received_at, state, payload, conversation_id) VALUES (0, 'waiting', ?, 1)"
+        connection.executemany(sql, [[json.dumps(payload)], ["not JSON"]])
+    with contextlib.closing(Store(tmp_path / "old.db")) as store:
+        assert load(store.inbox.of(1, "waiting")[0].payload, 0, 0, None) == work
+        assert store.inbox.files() == {payload.get("image")} - {None}
 
 
 def test_a_failed_migration_changes_nothing(path, monkeypatch):
