@@ -62,6 +62,19 @@ COSTLY = {
     "lazy lines": "> " * 25 + "W\n" * 1800,
     "deep lists": ("- " * 13 + "W\n") * 130,
     "spans in a deep list": "- " * 13 + "`W` " * 900,
+    "dollars": "$" * 3600 + "W",
+    "prices": "$W " * 1200,
+    "double dollars": "$$\nW and W and so on\n" * 200,
+    "small formulas": "".join(f"${number}+W$ " for number in range(900)),
+    "long formulas": "".join(rf"\({number}" + r"+\frac{W}{2}" * 100 + r"\) " for number in range(9)),
+    "huge formula": "$$" + "W+" * 9000 + "1$$",
+    "deep braces": r"\(\pi" + "{" * 900 + "W" + "}" * 900 + r"\)",
+    "deep roots": r"\(" + r"\sqrt" * 350 + r" W\)",
+    "deep environments": "$$" + r"\begin{split}" * 70 + "W" + r"\end{split}" * 70 + "$$",
+    "unclosed formulas": r"\(W\[W\boxed{W\begin{align}W" * 200,
+    "bare fractions": r"\frac{W}" * 600,
+    "loose bold": "**W**W " * 600,
+    "breaks in a cell": table(9, 1, "W<br>" * 900),
 }
 
 
@@ -71,6 +84,7 @@ def test_costly_markdown_is_bounded_and_keeps_its_words(name):
 
 
 MARKS = [*"*_`~[]()|\\\n\tW", "![", "](", "> ", "- ", "1. ", "# ", "```", "\n\n", "W|W\n-|-\n", "W ", "  "]
+MARKS += ["$", "$$", "\\(", "\\)", "\\[", "\\]", "{", "}", "\\boxed{", "**", "<br>"]
 repeats = st.tuples(st.lists(st.sampled_from(MARKS), min_size=1, max_size=5), st.sampled_from([1, 12, 300]))
 
 

@@ -35,6 +35,17 @@ def styled(text, kind):
         "COUNT(*) and SUM(*)",
         'use "*" or "*"',
         "*args, **kwargs",
+        "f(**kwargs) and 2**n",
+        "a**b + c**d",
+        "f(**a, **b) or {**a,**b}",
+        "x**2**3 and (a+b)**2 + (c)**3",
+        "a ** b ** c",
+        "src/**/*.py and src/**/a/**/b",
+        "**/node_modules/**",
+        "char **argv, int **p",
+        "Use &nbsp; or <br> here",
+        "In HTML, write a<br>b and 10&nbsp;kg",
+        "<p>a<br>b</p>",
         "<b>not html</b> <ops@example.org> <https://example.org>",
         "&amp; &copy;",
         "[1]: https://example.org/unused",
@@ -58,11 +69,18 @@ def test_code_and_paths_keep_every_character(source):
         ("**注意：**这是", "注意：这是", "bold", ["注意："]),
         ("这是**“重点”**内容", "这是“重点”内容", "bold", ["“重点”"]),
         ("✅**Done**, (**a**/**b**) **.env**", "✅Done, (a/b) .env", "bold", ["Done", "a", "b", ".env"]),
+        ("**Redis**(cache) **Note:**Text", "Redis(cache) Note:Text", "bold", ["Redis", "Note:"]),
+        ("**API**s, x=**5**, **50**%, **a**.txt", "APIs, x=5, 50%, a.txt", "bold", ["API", "5", "50", "a"]),
+        ("**Note: **use**this** now", "Note: usethis now", "bold", ["Note: ", "this"]),
+        ("这是**重点**a", "这是重点a", "bold", ["重点"]),
+        ("x**2 is **big**, f(**kw) **ok**", "x**2 is big, f(**kw) ok", "bold", ["big", "ok"]),
+        ("10&nbsp;kg<br>next", "10 kg\nnext", "bold", []),
         ("*one* _two_ ***three***.", "one two three.", "italic", ["one", "two", "three"]),
         ("__two words__", "two words", "bold", ["two words"]),
         ("~~old~~ new", "old new", "strikethrough", ["old"]),
         (r"\*not\* a\_b\_c", "*not* a_b_c", "italic", []),
         ("## Title\ntext", "Title\n\ntext", "bold", ["Title"]),
+        ("Title\n===\n> Part\n> ---", "Title\n\nPart", "bold", ["Title", "Part"]),
         ("> a\n> > b", "a\n\nb", "blockquote", ["a\n\nb"]),
         ("```go\nif x {\n\ty()\n}\n```", "if x {\n    y()\n}", "pre", ["if x {\n    y()\n}"]),
         ("```py title=a.py\nx\n```", "py title=a.py\nx", "pre", ["x"]),
@@ -95,6 +113,33 @@ def test_a_wide_table_becomes_records():
     long = "a description that is far too wide for a phone"
     text = render(f"| Name | About |\n|-|-|\n| x | {long} |\n| y | short |")
     assert text.value == f"Name: x\nAbout: {long}\n\nName: y\nAbout: short"
+
+
+@pytest.mark.parametrize("tag", ["<br>", "<br/>", " <BR /> ", "<br><br>"])
+def test_a_break_in_a_cell_starts_a_line_in_both_layouts(tag):
+    narrow = render(f"|a|b|\n|-|-|\n|x{tag}y|1&nbsp;2|\n|z|&lt;3|")
+    assert narrow.value == "a  b\n─  ───\nx  1 2\ny\n\nz  <3"
+    long = "a description that is far too wide for a phone"
+    assert render(f"|a{tag}b|\n|-|\n|{long}{tag}more|").value == f"a b: {long}\nmore"
+
+
+@pytest.mark.parametrize("cell", ["<br>", "`a<br>b`", "the <br> tag", "&nbsp;", "&amp;"])
+def test_a_table_about_html_shows_it(cell):
+    assert render(f"|HTML|\n|-|\n|{cell}|").value.endswith(cell.strip("`"))
+
+
+@pytest.mark.parametrize(
+    ("source", "numbers"),
+    [
+        ("1. a\n- x\n1. b\n- y\n1. c", "123"),
+        ("1. a\n1. b\n\n- x\n\n1. c\n```\nx\n```\n1. d", "1234"),
+        ("1. a\n- x\n2. b\n- y\n3. c", "123"),
+        ("1. a\n- x\n\nText\n\n1. b\n# Title\n1. c", "111"),
+        ("1. a\n2. b\n- x\n1. c\n2. d", "1212"),
+    ],
+)
+def test_numbering_goes_on_past_unindented_bullets(source, numbers):
+    assert "".join(re.findall(r"\d", render(source).value)) == numbers
 
 
 def test_a_row_with_too_many_cells_loses_none():

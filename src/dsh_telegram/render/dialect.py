@@ -1,88 +1,78 @@
 """Markdown as models write it. Where CommonMark would eat characters of code or paths, they stay."""
 
 import re
-import unicodedata
 from types import SimpleNamespace
 from typing import Any
 
 from markdown_it import MarkdownIt, helpers
 from markdown_it.parser_inline import ParserInline
-from markdown_it.rules_block import StateBlock
+from markdown_it.rules_block import StateBlock, lheading
 from markdown_it.rules_block.table import escapedSplit, getLine, table
-from markdown_it.rules_inline.state_inline import Delimiter, StateInline
+from markdown_it.rules_inline.state_inline import StateInline
 
 from dsh_telegram.render.budget import TooCostly
+from dsh_telegram.render.emphasis import emphasis
+from dsh_telegram.render.maths.aside import OPEN, PLACEHOLDER
+from dsh_telegram.render.maths.lookalikes import is_command
 
 MAX_NESTING = 30
 
-MARKER = re.compile(r"[\n\\`~*_\[\]]|!(?=\[)")
+MARKER = re.compile(rf"[\n\\`~*_\[\]{OPEN}]|!(?=\[)")
 
-_RUN = re.compile(r"\*+|_+")
-_DUNDER = re.compile(r"__\w{1,80}__")
-_EXTENSION = re.compile(r"\.[A-Za-z0-9]")
 _PATH_SO_FAR = re.compile(r"(?:\b[A-Za-z]:|\\[\w.][^\s\\]*)\Z")
 _LIST_NUMBER = re.compile(r"(?:\A|\n)\d{1,9}\Z")
-_BEFORE_OPENER = "([{\"'*_~-:|>"
-_AFTER_CLOSER = ")]}\"'*_~-:|<.,;!?"
+_UNDERLINE = re.compile(r"\n(?<!\n\n)[ >]*+(?:=++|-++) *+$", re.MULTILINE)
+_AMOUNT = re.compile(rf"\\\$ ?[\d{OPEN}]|(?<=\d)\\[$%]")
 
 
-def _is_boundary(character: str, punctuation: str) -> bool:
-    """Chinese, Japanese and Thai put no spaces between words, so any of their letters is a boundary."""
-    if character.isspace() or character in punctuation:
-        return True
-    unspaced = unicodedata.east_asian_width(character) in "WF" or "\u0e00" <= character <= "\u0eff"
-    return not character.isascii() and (unspaced or not character.isalnum())
-
-
-def _ends_word(character: str) -> bool:
-    return character.isalnum() or character == "`"
-
-
-def _emphasis(state: StateInline, silent: bool) -> bool:
-    """Emphasis opens and closes only at the edge of a word, which spares `2*3*4` and `src/*.py`."""
-    source, start = state.src, state.pos
-    if silent or source[start] not in "*_":
+def _formula(state: StateInline, silent: bool) -> bool:
+    if state.src[state.pos] != OPEN:
         return False
-    if name := _DUNDER.match(source, start, state.posMax):
-        state.push("text", "", 0).content = name[0]
-        state.pos = name.end()
-        return True
-    run = _RUN.match(source, start, state.posMax)
-    assert run
-    state.env["budget"].spend(4 + 3 * len(run[0]))
-    before = source[start - 1] if start else " "
-    after = source[run.end()] if run.end() < state.posMax else " "
-    quoted = before == after and before in "\"'"
-    opens = (
-        not (after.isspace() or after in ")],;" or quoted)
-        and (_is_boundary(before, _BEFORE_OPENER) or (before == "/" and _ends_word(after)))
-        and not (run[0][0] == "_" and before.isalnum())
-    )
-    closes = (
-        not (before.isspace() or before in "([" or quoted or _EXTENSION.match(source, run.end()))
-        and (_is_boundary(after, _AFTER_CLOSER) or (after == "/" and _ends_word(before)))
-        and not (run[0][0] == "_" and after.isalnum())
-    )
-    for marker in run[0]:
-        state.push("text", "", 0).content = marker
-        state.delimiters.append(Delimiter(ord(marker), len(run[0]), len(state.tokens) - 1, -1, opens, closes))
-    state.pos = run.end()
+    placeholder = PLACEHOLDER.match(state.src, state.pos)
+    assert placeholder
+    if not silent:
+        token = state.push("formula", "", 0)
+        token.content, token.meta = placeholder[0], {"index": int(placeholder[1])}
+    state.pos = placeholder.end()
     return True
 
 
 def _escape(state: StateInline, silent: bool) -> bool:
-    """A backslash escapes only Markdown's own markers, and never inside a Windows path."""
+    """A backslash escapes only Markdown's own markers and an amount's sign, and not in a path or a pattern."""
     if state.src[state.pos] != "\\" or state.pos + 1 >= state.posMax:
         return False
     escaped = state.src[state.pos + 1]
     state.env["budget"].spend(6)
     earlier = state.src[max(0, state.pos - 100) : state.pos]
     is_marker = escaped in "*_`|~#" or (escaped == "." and _LIST_NUMBER.search(earlier))
-    if not is_marker or _PATH_SO_FAR.search(earlier.replace("\\_", "")):
+    if not (is_marker or _AMOUNT.match(state.src, state.pos)) or _PATH_SO_FAR.search(
+        earlier.replace("\\_", "")
+    ):
+        return False
+    line = earlier.rpartition("\n")[2]
+    if escaped in "|$%" and ("\\(" in line or is_command(line)):
         return False
     if not silent:
         state.push("text_special", "", 0).content = escaped
     state.pos += 2
+    return True
+
+
+def _underlined_heading(state: StateBlock, start: int, end: int, silent: bool) -> bool:
+    """A lone `=` is the middle of an equation, and a formula above a rule is no title."""
+    # The stock rule reads each paragraph once more, which most answers can be spared.
+    if "has_underline" not in state.env:
+        state.env["has_underline"] = bool(_UNDERLINE.search(state.src))
+    if not state.env["has_underline"]:
+        return False
+    line, count = state.line, len(state.tokens)
+    found = lheading(state, start, end, silent)
+    if not found:
+        return False
+    above, underline = (getLine(state, state.line - back).strip() for back in (2, 1))
+    if underline == "=" or PLACEHOLDER.fullmatch(above):
+        state.line, state.tokens[count:] = line, []
+        return False
     return True
 
 
@@ -162,11 +152,13 @@ parser.core.ruler.enableOnly(["block"])
 parser.block.ruler.enable("table")
 parser.block.ruler.disable(["reference", "html_block"])
 parser.block.ruler.at("table", _table, {"alt": ["paragraph"]})
+parser.block.ruler.at("lheading", _underlined_heading)
 parser.block.ruler.before("table", "charge", _charge_block, {"alt": ["paragraph", "blockquote", "list"]})
 parser.inline = _InlineParser()
 parser.inline.terminator_re = MARKER
 parser.inline.ruler.disable(["linkify", "autolink", "html_inline", "entity"])
-parser.inline.ruler.at("emphasis", _emphasis)
+parser.inline.ruler.at("emphasis", emphasis)
 parser.inline.ruler.at("escape", _escape)
+parser.inline.ruler.push("formula", _formula)
 parser.inline.ruler.before("text", "charge", _charge_inline)
 parser.helpers = SimpleNamespace(**vars(helpers) | {"parseLinkDestination": _link_target})  # type: ignore[assignment]

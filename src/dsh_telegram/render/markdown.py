@@ -6,8 +6,10 @@ from typing import NamedTuple
 
 from markdown_it.token import Token
 
+from dsh_telegram.render import html_layout
 from dsh_telegram.render.budget import Budget, TooCostly
 from dsh_telegram.render.dialect import MARKER, MAX_NESTING, parser
+from dsh_telegram.render.maths.aside import Formulas
 from dsh_telegram.render.tables import lay_out
 from dsh_telegram.render.text import Text, as_text, bold, clean, code, join, pre, styled
 
@@ -24,6 +26,7 @@ _WEB_LINK = re.compile(
 )
 _LANGUAGE = re.compile(r"[\w+#.-]{1,30}", re.ASCII)
 _STYLES = {"strong_open": "bold", "em_open": "italic", "s_open": "strikethrough"}
+_NOT_IN_LINKS = ("code", "pre", "text_link")
 _TASK_BOXES = {"[ ] ": "☐ ", "[x] ": "☑ ", "[X] ": "☑ "}
 
 
@@ -37,11 +40,12 @@ def render(markdown: str) -> Text:
     source = clean(markdown)
     budget = Budget(len(markdown))
     room = SLACK + MAX_GROWTH * len(markdown)
+    formulas = Formulas(source)
     try:
-        nodes = _tree(parser.parse(source, {"budget": budget}))
+        nodes = _tree(parser.parse(formulas.markdown, {"budget": budget}))
     except TooCostly:
         return Text(source)
-    text = _Renderer(budget, room - len(source)).blocks(nodes)
+    text = _Renderer(budget, room - len(source), formulas).blocks(nodes)
     return text if len(text.value) <= room else Text(source)
 
 
@@ -59,11 +63,14 @@ def _tree(tokens: Sequence[Token]) -> list[_Node]:
 
 
 class _Renderer:
-    def __init__(self, budget: Budget, room_for_tables: int) -> None:
+    def __init__(self, budget: Budget, room_for_tables: int, formulas: Formulas) -> None:
         self._budget = budget
         self._room = room_for_tables
+        self._formulas = formulas
+        self._about_html = html_layout.is_about_html(formulas.markdown)
 
     def blocks(self, nodes: Sequence[_Node], depth: int = 0) -> Text:
+        _continue_numbering(nodes)
         texts = [text for node in nodes if (text := self._block(node, depth))]
         return texts[0] if len(texts) == 1 else join("\n" if depth else "\n\n", texts)
 
@@ -71,19 +78,28 @@ class _Renderer:
         token = node.token
         match token.type:
             case "paragraph_open":
-                return self._words(node.children[0].token.content, token.level)
+                return self._prose(node)
             case "heading_open":
-                return bold(self._words(node.children[0].token.content, token.level))
+                return bold(self._prose(node))
+            case "code_block" if self._formulas.are_all_of(token.content):
+                return self._words(token.content.strip(), token.level)
             case "fence" | "code_block":
-                return _code_block(token)
+                return _code_block(self._formulas.restore(token.info), self._as_written(token))
             case "blockquote_open":
                 return styled("blockquote", self.blocks(node.children, depth))
             case "bullet_list_open" | "ordered_list_open":
                 return self._list(node, depth)
             case "table":
-                return self._table(token.meta["rows"], token.level) or pre(token.content)
+                return self._table(token.meta["rows"], token.level) or pre(self._as_written(token))
             case _:
                 return Text("──────────")
+
+    def _as_written(self, block: Token) -> str:
+        return self._formulas.restore_block(block.content)
+
+    def _prose(self, node: _Node) -> Text:
+        source = html_layout.in_prose(node.children[0].token.content, self._about_html)
+        return self._words(source, node.token.level)
 
     def _list(self, node: _Node, depth: int) -> Text:
         lines = []
@@ -110,9 +126,12 @@ class _Renderer:
         if not self._budget.afford(cells * (8 + level) + len(rows) * markers * (2 + level)):
             return None
         filled = ((row + [""] * len(header))[: len(header)] for row in rows)
-        text = lay_out([[self._words(cell, level) for cell in row] for row in filled], self._room)
+        text = lay_out([[self._cell(cell, level) for cell in row] for row in filled], self._room)
         self._room -= len(text.value) if text else 0
         return text
+
+    def _cell(self, source: str, level: int) -> Text:
+        return self._words(html_layout.in_cell(source, self._about_html).strip("\n"), level)
 
     def _words(self, source: str, level: int) -> Text:
         if not MARKER.search(source):
@@ -122,7 +141,7 @@ class _Renderer:
             tokens = parser.inline.parse(source, parser, {"budget": self._budget}, [])
             return self._join(_tree(tokens), level)
         except TooCostly:
-            return Text(source)
+            return Text(self._formulas.restore(source))
 
     def _join(self, nodes: Sequence[_Node], level: int) -> Text:
         # The parser sets no limit to the depth of emphasis.
@@ -141,17 +160,31 @@ class _Renderer:
             case "softbreak" | "hardbreak":
                 return Text("\n")
             case "code_inline":
-                return code(token.content)
+                return code(self._formulas.restore(token.content))
+            case "formula":
+                return self._formulas.shown(token.meta["index"])
         content = self._join(node.children, level + 1)
         if token.type in _STYLES:
             return styled(_STYLES[token.type], content)
-        link = _link(content, clean(str(token.attrs.get("href") or token.attrs.get("src") or "")))
-        return link + f' "{title}"' if (title := token.attrs.get("title")) else link
+        target = self._formulas.restore(str(token.attrs.get("href") or token.attrs.get("src") or ""))
+        link = _link(content, clean(target))
+        title = token.attrs.get("title")
+        return link + f' "{self._formulas.restore(str(title))}"' if title else link
 
 
-def _code_block(token: Token) -> Text:
-    info = token.info.strip()
-    content = token.content.rstrip("\n")
+def _continue_numbering(siblings: Sequence[_Node]) -> None:
+    """Bullets or code that lack their indentation cut a list of "1." items into several lists."""
+    count = 0
+    for token, items in siblings:
+        if token.type == "ordered_list_open" and all(item.info == "1" for item, _ in items):
+            token.attrs["start"] = count + 1
+            count += len(items)
+        elif token.type not in ("bullet_list_open", "fence"):
+            count = 0
+
+
+def _code_block(info: str, content: str) -> Text:
+    info, content = info.strip(), content.rstrip("\n")
     if content.strip() and _LANGUAGE.fullmatch(info):
         return pre(content, info)
     language = _LANGUAGE.match(info)
@@ -164,6 +197,6 @@ def _link(label: Text, target: str) -> Text:
     web = _WEB_LINK.fullmatch(target) if len(target.encode()) <= MAX_URL_LENGTH else None
     if web and int(web["port"] or 0) < 65536:
         # Telegram lets no link hold code, and only one target.
-        flat = label.unformatted() if any(s.kind in ("code", "text_link") for s in label.spans) else label
+        flat = label.unformatted() if any(s.kind in _NOT_IN_LINKS for s in label.spans) else label
         return styled("text_link", flat, target)
     return label + f" ({target})" if target else label
