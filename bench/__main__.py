@@ -8,7 +8,14 @@ from bench import latency, sandbox, scale
 
 PARTS = [latency.answers, latency.streaming, latency.commands, latency.crowd]
 PARTS += [scale.big_answers, scale.long_sessions, scale.big_databases, scale.files, scale.images, scale.jobs]
-PARTS += [scale.memory, scale.odd_inputs, scale.backlogs, sandbox.shell_commands, sandbox.proxy, sandbox.sessions]
+PARTS += [
+    scale.memory,
+    scale.odd_inputs,
+    scale.backlogs,
+    sandbox.shell_commands,
+    sandbox.proxy,
+    sandbox.sessions,
+]
 by_name = {part.__name__: part for part in PARTS}
 if unknown := set(sys.argv[1:]) - set(by_name):
     sys.exit(f"Unknown: {', '.join(unknown)}. The parts are: {', '.join(by_name)}.")

@@ -47,7 +47,9 @@ def ms(samples):
 @contextlib.contextmanager
 def rig():
     with Telegram() as telegram, Model() as model, Bridge(telegram, model) as bridge:
-        telegram.checks_schema = False  # it would put aiogram into this process, and its collections into the timings
+        telegram.checks_schema = (
+            False  # it would put aiogram into this process, and its collections into the timings
+        )
         yield bridge, telegram, model
         assert "Traceback" not in bridge.log, bridge.log
 

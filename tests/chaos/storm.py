@@ -79,7 +79,7 @@ class Storm:
             self.faults[getattr(effect, "code", effect)] += 1
             return effect
 
-        return self.telegram.fail("*", pick, float("inf"), lambda params: chance.random() < FAULT_RATE)
+        self.telegram.fail("*", pick, float("inf"), lambda params: chance.random() < FAULT_RATE)
 
     def launch(self, streaming="edit", point=None, victims=()):
         bridge = self.bridge
@@ -169,13 +169,12 @@ class Storm:
             self.bridge.process.kill()
 
     def rage(self, messages, kills, progress=lambda storm: None):
-        faults = self._start_faults()
+        self._start_faults()
         while self.kills.total() + len(self.exits) < kills or self.people.messages < messages:
             share = 1.3 * (messages - self.people.messages) / max(1, kills - self.kills.total())
             victims = self.chance.choice(VICTIMS)
             self.live_and_die(max(1, round(share)), victims, self._choose_point(victims))
             progress(self)
-        faults.times = 0
 
     def _patiently(self, condition):
         """The condition, or the end of our patience. Meanwhile a bridge that exits is started again."""
@@ -204,6 +203,7 @@ class Storm:
         self.launch(streaming)
 
     def calm_down(self):
+        self.telegram.faults.clear()
         self.launch()
         self._settle()
         self.people.press_retry()

@@ -50,7 +50,7 @@ def test_someone_taken_off_the_list_is_neither_run_nor_answered(bridge, telegram
     model.on("busy", held("words"))
     bridge.start(streaming="off")
     telegram.say("busy", chat=FRIEND)
-    telegram.say("waiting", chat=FRIEND)
+    telegram.say("/queue waiting", chat=FRIEND)
     model.expect("busy")
     wait_until(lambda: bridge.query("SELECT 1 FROM inbox WHERE state = 'waiting'"))
     bridge.allow(USER)

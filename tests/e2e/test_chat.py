@@ -61,7 +61,7 @@ def test_messages_wait_in_order_while_other_chats_go_on(bridge, telegram, model)
     bridge.start()
     telegram.say("first")
     model.expect("first")
-    second, _ = telegram.say("second"), telegram.say("third")
+    second, _ = telegram.say("/queue second"), telegram.say("/queue third")
     wait_until(lambda: telegram.reactions.get((USER, second["message_id"])) == ["👀"], "the reaction")
     telegram.say("meanwhile", chat=FRIEND)
     telegram.expect("echo: meanwhile", FRIEND)
@@ -171,9 +171,9 @@ def test_a_turn_that_takes_too_long_is_stopped_and_its_words_kept(bridge, telegr
     model.on("slow", held("So far"))
     bridge.start(turnTimeoutMinutes=0.05)
     telegram.say("slow")
-    telegram.say("next")
+    telegram.say("/queue next")
     telegram.expect("echo: next")
-    assert telegram.texts()[0] == "So far"
+    assert telegram.texts()[0] == "✂️ Partial answer:\n\nSo far"
     assert "time limit of 0.05 min" in telegram.texts()[1]
     assert model.expect("slow").dropped
 

@@ -44,7 +44,7 @@ def test_status_and_stop_during_a_long_tool_call(bridge, telegram, model):
     bridge.start()
     telegram.say("work")
     wait_until((bridge.workspace / "started").exists)
-    for text in ("waiting 1", "waiting 2", "/status"):
+    for text in ("/queue waiting 1", "/queue waiting 2", "/status"):
         telegram.say(text)
     assert "Queue: 2 waiting" in telegram.expect("Working").text
     with telegram.at_once():
@@ -143,7 +143,7 @@ def test_compact(bridge, telegram, model):
     model.on("tell", "A long story. " * 250, busy := held("More. " * 300))
     bridge.start(streaming="off")
     telegram.say("tell one")
-    telegram.say("tell two")
+    telegram.say("/queue tell two")
     model.expect("tell two")
     telegram.say("/compact")
     telegram.expect("only when the agent is idle")

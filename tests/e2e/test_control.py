@@ -165,7 +165,7 @@ def test_steer_joins_the_running_turn_ahead_of_the_queue(bridge, telegram, model
     bridge.start()
     telegram.say("start")
     model.expect("start")
-    telegram.say("later")
+    telegram.say("/queue later")
     telegram.say("/steer go south")
     wait_until(lambda: len(bridge.query("SELECT 1 FROM inbox WHERE state = 'running'")) == 2)
     time.sleep(0.3)

@@ -14,7 +14,7 @@ def test_a_crash_reports_the_turn_and_runs_what_waited(bridge, telegram, model, 
     bridge.start()
     first = telegram.say("first")
     telegram.expect_live("Half an answer")
-    telegram.say("second")
+    telegram.say("/queue second")
     wait_until(lambda: bridge.query("SELECT 1 FROM inbox, card_messages WHERE state = 'waiting'"))
     if victim == "both":
         psutil.Process(bridge.process.pid).suspend()
@@ -26,7 +26,7 @@ def test_a_crash_reports_the_turn_and_runs_what_waited(bridge, telegram, model, 
     notice = telegram.expect("cut off by a restart")
     assert notice.reply_to == first["message_id"]
     telegram.expect("echo: second")
-    assert ("Half an answer" in telegram.texts()) == (victim != "both")
+    assert ("✂️ Partial answer:\n\nHalf an answer" in telegram.texts()) == (victim != "both")
     telegram.expect_no_live()
     with telegram.at_once():
         telegram.press(notice, "Continue")

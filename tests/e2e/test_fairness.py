@@ -88,7 +88,7 @@ def test_one_text_that_never_gets_through_does_not_silence_its_chat(bridge, tele
     fault = telegram.fail("sendMessage", 500, times=99, when=lambda params: "cursed" in params["text"])
     bridge.start(streaming="off")
     telegram.say("cursed")
-    telegram.say("fine")
+    telegram.say("/queue fine")
     telegram.expect("echo: fine")
     fault.times = 0
     telegram.press(telegram.expect("set it aside"), "Retry")
@@ -192,7 +192,7 @@ def test_after_a_change_of_network_the_first_time_out_drops_every_connection(bri
     telegram.round_trip_seconds = 0.3  # so that the reactions each open a connection
     with telegram.at_once():
         for text in ("question", *"abcdef"):
-            telegram.say(text)
+            telegram.say(f"/queue {text}")
     wait_until(lambda: len(telegram.reactions) == 6)
     model.expect("question")
     time.sleep(0.5)
@@ -238,7 +238,7 @@ def test_every_mark_is_taken_off_again_however_short_the_budget(bridge, telegram
     model.expect("busy")
     with telegram.at_once():
         for number in range(15):
-            telegram.say(f"number {number}")
+            telegram.say(f"/queue number {number}")
     wait_until(lambda: len(telegram.reactions) == 15)
     telegram.say("/stop")
     wait_until(lambda: not any(telegram.reactions.values()))

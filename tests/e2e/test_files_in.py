@@ -56,8 +56,12 @@ def test_a_text_only_model_is_named_and_one_that_sees_is_offered(bridge, telegra
 def test_an_image_that_dsh_refuses_still_arrives_as_a_file(bridge, telegram, model):
     bridge.start()
     telegram.attach(b"not really", "broken.png", mime_type="image/png")
-    telegram.expect("can't be shown an image")
+    telegram.expect("can't be shown broken.png")
     model.expect("broken.png")
+    bridge.settle()
+    telegram.attach(png()[:-30], "cut.png")
+    telegram.expect("can't be shown an image")
+    model.expect("cut.png")
 
 
 def test_files_keep_their_bytes_and_letters_and_stay_in_their_folder(bridge, telegram, model):
@@ -90,7 +94,7 @@ def test_a_file_over_the_limit_gets_one_notice_unless_the_server_is_local(bridge
     big = os.urandom(25 * 2**20)
     bridge.start()
     telegram.attach(big, "big.zip")
-    telegram.say("hello")
+    telegram.say("/queue hello")
     telegram.expect("echo: hello")
     bridge.settle()
     bridge.restart()
@@ -186,7 +190,7 @@ def test_stickers_places_contacts_and_polls_become_text(bridge, telegram, model)
     telegram.say(location={"latitude": 47.37, "longitude": 8.54})
     telegram.say(contact={"first_name": "Shop", "phone_number": "+41000"})
     telegram.say(poll={"question": "Lunch?", "options": [{"text": "Yes"}, {"text": "No"}]})
-    assert model.expect("Lunch?").prompts == [
+    assert "\n".join(model.expect("Lunch?").prompts).splitlines() == [
         "[Sticker: 🎉]",
         "[Location (latitude, longitude): 47.37, 8.54]",
         "[Contact: Shop, +41000]",

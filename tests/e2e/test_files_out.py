@@ -72,7 +72,7 @@ def test_only_regular_files_inside_the_workspace_leave(bridge, telegram, model):
         telegram.expect("only regular files inside the workspace")
     for name, words in {
         ".": "is a folder",
-        "missing": "No such file",
+        "missing": "no such file",
         "empty": "it is empty",
         "huge": "limit of 50 MB",
     }.items():

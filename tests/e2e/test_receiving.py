@@ -27,10 +27,8 @@ def test_one_bots_state_is_never_applied_to_another(bridge, telegram, model):
 
 def test_a_backlog_is_answered_in_order_and_old_prompts_are_listed_first(bridge, telegram, model):
     long_ago = int(time.time()) - 7200
-    for text in ("old 1", "old 2"):
-        telegram.say(text, date=long_ago)
-    for text in ("one", "two", "three"):
-        telegram.say(text)
+    for text, minutes in {"old 1": 0, "old 2": 1, "one": 117, "two": 118, "three": 119}.items():
+        telegram.say(text, date=long_ago + 60 * minutes)
     bridge.start()
     telegram.expect("echo: three")
     card = telegram.messages()[0]
@@ -90,13 +88,13 @@ def test_a_malformed_or_repeated_update_harms_nothing(bridge, telegram, model):
         )
         telegram.say(document={"file_name": "no id"})
         telegram.say("good 2")
-    telegram.expect("echo: good 2")
+    telegram.expect("good 2")
     bridge.settle()
     bridge.stop()
     telegram.push(first)
     bridge.start()
     bridge.settle()
-    assert [request.prompt for request in model.requests] == ["good 1", "no date", "good 2"]
+    assert [request.prompt for request in model.requests] == ["good 1\nno date\ngood 2"]
     assert len(telegram.messages(containing="can't read")) == 1
 
 
@@ -110,6 +108,7 @@ def test_rich_messages_and_entities_reach_the_agent_whole(bridge, telegram, mode
     link = {"type": "text_link", "offset": 3, "length": 4, "url": "https://example.org"}
     bridge.start()
     telegram.say(rich_message={"blocks": blocks})
+    bridge.settle()
     telegram.say("😀 docs ls", entities=[link, {"type": "code", "offset": 8, "length": 2}])
     assert model.expect("docs").prompts == [
         "Fix **this**\n1. first\n```py\nx = 1\n```\na | b",
@@ -122,9 +121,9 @@ def test_edits(bridge, telegram, model):
     bridge.start()
     started = telegram.say("running")
     model.expect("running")
-    waiting = telegram.say("with a tpyo")
+    waiting = telegram.say("/queue with a tpyo")
     telegram.edit(started, "running")  # Telegram reports edits that change nothing
-    telegram.edit(waiting, "with no typo")
+    telegram.edit(waiting, "/queue with no typo")
     telegram.say("/help")
     telegram.expect("/status")
     assert len(telegram.texts()) == 1

@@ -120,7 +120,7 @@ def test_a_message_is_changed_until_it_fits_or_given_up_with_a_record(bridge, te
     telegram.fail("sendMessage", bad("SOMETHING_NEW"), 99, saying("cursed"))
     bridge.start(streaming="off")
     for text in ("long", "cursed", "fine"):
-        telegram.say(text)
+        telegram.say(f"/queue {text}")
     telegram.expect("echo: fine")
     assert " ".join(telegram.texts()[:-2]).split() == ["word"] * 200
     assert "SOMETHING_NEW" in telegram.texts()[-2]

@@ -51,7 +51,7 @@ def test_many_skills_fill_the_menu_as_far_as_they_fit_and_it_is_sent_only_when_i
     telegram.say("again")
     telegram.expect("echo: again")
     telegram.say("/help")
-    telegram.expect("34 more skills do not fit here")
+    telegram.expect("35 more skills do not fit here")
     bridge.settle()
     assert len(telegram.calls_to("setMyCommands")) == menus
 
@@ -167,8 +167,8 @@ def test_the_time_limit_names_the_background_work_that_it_ends(bridge, telegram,
     model.on("slow", held())
     bridge.start(turnTimeoutMinutes=0.08)
     telegram.say("serve")
-    telegram.say("slow")
-    assert telegram.expect("time limit").text.endswith("That also ended 1 command.")
+    telegram.say("/queue slow")
+    assert telegram.expect("time limit").text.endswith("That also ended 1 command.\n• sleep 100")
 
 
 @pytest.mark.needs("bwrap")

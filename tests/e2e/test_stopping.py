@@ -40,7 +40,7 @@ def test_the_turn_and_its_subagents_end_and_the_server_runs_on(bridge, telegram,
     time.sleep(1)
     assert telegram.texts() == [
         "✂️ Partial answer:\n\nSo far so good.",
-        "⏹ Stopped the turn, and with it 1 subagent.\n\n"
+        "⏹ Stopped the turn, and with it 1 subagent. Dropped 1 waiting message.\n\n"
         "1 command is still running; /stop ends it.\n• sleep 1000 # the dev server\n\n"
         "1 waiting message runs next; /stop drops it.",
         "echo: afterwards",

@@ -47,10 +47,13 @@ FORGOTTEN = Attachment("document", "", "", "")
     ("payload", "work"),
     [
         ({"kind": "steer", "text": "x", "waited": True}, Prompt(kind="steer", text="x", waited=True)),
-        ({"kind": "command", "text": "/plan a", "confirmed": True}, DshCommand(text="/plan a", confirmed=True)),
+        (
+            {"kind": "command", "text": "/plan a", "confirmed": True},
+            DshCommand(text="/plan a", confirmed=True),
+        ),
         ({"kind": "resume", "text": "t", "session_id": "s"}, Switch(kind="resume", text="t", session_id="s")),
         (
-            {"kind": "prompt", "attachment": {"kind": "k", "file_id": "f", "name": "я\"", "media_type": "m"}},
+            {"kind": "prompt", "attachment": {"kind": "k", "file_id": "f", "name": 'я"', "media_type": "m"}},
             Prompt(files=(File(Attachment("k", "f", 'я"', "m")),)),
         ),
         (
@@ -61,7 +64,10 @@ FORGOTTEN = Attachment("document", "", "", "")
             {"kind": "prompt", "note": "n", "image": "copy", "image_type": "a/b", "image_checked": True},
             Prompt(files=(File(FORGOTTEN, note="n", images=(("copy", "a/b"),)),), images_checked=True),
         ),
-        ({"kind": "prompt", "note": "n", "failed": True}, Prompt(files=(File(FORGOTTEN, note="n", failed=True),))),
+        (
+            {"kind": "prompt", "note": "n", "failed": True},
+            Prompt(files=(File(FORGOTTEN, note="n", failed=True),)),
+        ),
     ],
 )
 def test_work_of_format_1_is_whole_after_the_migrations(tmp_path, payload, work):

@@ -123,13 +123,10 @@ class Conversation:
 
     def stop(self) -> Stopped | None:
         """End everything. None if there was nothing to end."""
-        was_open, had_turn, background = (
-            self.session.phase is Phase.OPEN,
-            self.activity.has_turn,
-            self._background,
-        )
+        was_open = self.session.phase is Phase.OPEN
+        had_turn, background = self.activity.has_turn, self._background
         dropped = self.queue.drop(self.queue.of("waiting") + self.queue.of("held"))
-        self._end_turn(self.queue.of("running"))
+        dropped += self._end_turn(self.queue.of("running"))
         # Even if nothing seems to run: a subagent that has just finished is about to wake a turn.
         self.session.dispose()
         if was_open:
@@ -139,9 +136,9 @@ class Conversation:
     def close(self) -> None:
         """For a switch, which says what that ended; or since it is idle."""
         had_turn, background = self.activity.has_turn, self._background
+        dropped = self._end_turn(self.queue.of("running"))
         if had_turn or background.total:
-            self.ended_by_switch = Stopped(had_turn, background)
-        self._end_turn(self.queue.of("running"))
+            self.ended_by_switch = Stopped(had_turn, background, dropped)
         self.session.dispose()
 
     @property
@@ -162,15 +159,21 @@ class Conversation:
         kept = [
             w for w in facts.running if is_unasked and isinstance(w, Prompt) and w.kind in ("prompt", "queue")
         ]
-        self._end_turn([work for work in facts.running if work not in kept])
+        dropped += self._end_turn([work for work in facts.running if work not in kept])
         self.session.interrupt()
         if not (had_turn or background.passing.total or dropped):
             return None
         waiting = self.queue.count("waiting") + len(kept) if has_begun else 0
         return Stopped(had_turn, background.passing, dropped, background.lasting, waiting)
 
-    def _end_turn(self, running: list[Work]) -> None:
+    def _end_turn(self, running: list[Work]) -> int:
+        """Returns the number of messages that had joined the turn, and that the model had not yet read."""
+        taken = self.follower.turn.prompt_ids if self.follower.turn else set()
+        unread = [work for work in running if work.run_id not in taken and work.run_id != running[0].run_id]
         if self.queue.move(running, "done"):
             self.outcomes.record("aborted")
         self.follower.stopped_unseen = self.session.phase in (Phase.CLOSED, Phase.OPENING)
         self.asks.expire(wording.asks.ended_by_stop())
+        for work in unread:
+            self.replies.react(work.message_id, None)
+        return len(unread)

@@ -175,7 +175,9 @@ class Handover:
             if work.kind == "reset":
                 self._session.choose_model(None)
             notice = {"resume": words.resumed(work.text), "reset": words.reset(), "new": words.started()}
-            ended = wording.turns.stopped(stopped.had_turn, stopped.ended) if stopped else None
+            ended = (
+                wording.turns.stopped(stopped.had_turn, stopped.ended, stopped.dropped) if stopped else None
+            )
             self._replies.say(paragraphs(ended, notice[work.kind]))
         self._queue.clear_reactions([work])
         if left:

@@ -86,7 +86,8 @@ class Queue:
         """Turn an inbox entry into waiting work. Call it in a transaction."""
         waiting = self.count("waiting")
         limit = MAX_WAITING + _ROOM_FOR_SWITCHES if isinstance(work, Switch) else MAX_WAITING
-        if waiting + self.count("held") >= limit:
+        joined = max(0, self.count("running") - 1) if is_busy else 0
+        if waiting + joined + self.count("held") >= limit:
             self._inbox.move([work.id], "done")
             self._replies.refuse_in_bulk(wording.queue.full(MAX_WAITING), work.message_id)
             return

@@ -124,7 +124,7 @@ def _with_commands(line: str, background: Background) -> Text:
     return join("\n", [line, *named])
 
 
-def stopped(had_turn: bool, ended: Background, dropped: int = 0) -> Text:
+def stopped(had_turn: bool, ended: Background, dropped: int) -> Text:
     beside = ", ".join(background_work(ended))
     if had_turn:
         form = _("⏹ Stopped the turn, and with it {work}.") if beside else _("⏹ Stopped the turn.")
