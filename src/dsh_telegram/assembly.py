@@ -15,9 +15,11 @@ from dsh_telegram.commands.access import AccessCommands
 from dsh_telegram.commands.menu import Menu
 from dsh_telegram.commands.models import ModelCommands
 from dsh_telegram.commands.status import Status
+from dsh_telegram.commands.usage import UsageCommands
 from dsh_telegram.config.credentials import Credentials
 from dsh_telegram.config.settings import Settings
 from dsh_telegram.containment import Tasks
+from dsh_telegram.conversation.allowance import Allowance
 from dsh_telegram.conversation.confinement import tell_of_disabled
 from dsh_telegram.conversation.conversation import Surroundings
 from dsh_telegram.conversation.recovery import recover
@@ -77,6 +79,7 @@ class Bridge:
         self._transcriber, self._skills = Transcriber(settings), Skills(harness)
         self._book = book = JobBook(store, settings)
         self.sandbox = sandbox = Sandbox(settings, settings.data_dir / "sandbox", tasks, self._tell_owner)
+        allowance = Allowance(store.ledger, settings)
         self._conversations = conversations = Conversations(
             settings=settings,
             token=credentials.bot_token,
@@ -88,6 +91,7 @@ class Bridge:
             surroundings=Surroundings(harness),
             sandbox=sandbox,
             skills=self._skills,
+            allowance=allowance,
             tools=[job_tool(book, store, settings)] if settings.enable_schedules else [],
             scope_of=self._scope_of,
             on_outcome=book.on_outcome,
@@ -97,9 +101,12 @@ class Bridge:
         self._scheduler = Scheduler(book, store, access, conversations, settings.zone)
         jobs = JobCommands(book, self._scheduler) if settings.enable_schedules else None
         status, models = Status(harness, sandbox, health, conversations.running_jobs), ModelCommands(harness)
+        usage = UsageCommands(store, harness, allowance, conversations)
         hosts = AccessCommands(settings, sandbox, conversations)
-        commands = table.commands(status, models, hosts, settings.zone, jobs.list_jobs if jobs else None)
-        actions = table.actions(status, models, hosts) | (jobs.actions if jobs else {})
+        commands = table.commands(
+            status, models, hosts, usage, settings.zone, jobs.list_jobs if jobs else None
+        )
+        actions = table.actions(status, models, hosts, usage) | (jobs.actions if jobs else {})
         self._menu = Menu(commands, self._skills, self._scope_of, store.menus, wire, access)
         self._router = Router(store, access, sender, conversations, actions, lambda: api.clock_lead, tasks)
         self._listening: list[asyncio.Task[None]] = []

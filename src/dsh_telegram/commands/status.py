@@ -3,16 +3,19 @@
 import asyncio
 import contextlib
 import time
+from dataclasses import replace
 from pathlib import Path
 
 from dsh_telegram import wording
+from dsh_telegram.commands import tasks
 from dsh_telegram.commands.request import Request
 from dsh_telegram.commands.turns import RunningJobs
 from dsh_telegram.conversation.session import Session
-from dsh_telegram.conversation.state import Activity, Phase, activity
+from dsh_telegram.conversation.state import Activity, Phase, activity, is_paused
 from dsh_telegram.delivery.order import Rank
 from dsh_telegram.harness.client import Harness
 from dsh_telegram.harness.errors import HarnessError, ProjectGone
+from dsh_telegram.harness.models import ModelInfo
 from dsh_telegram.health import Health
 from dsh_telegram.sandbox.sandbox import Sandbox
 from dsh_telegram.view.replies import Button
@@ -36,17 +39,25 @@ class Status:
         session, project = conversation.session, conversation.scope().project
         if isinstance(session.blocked_by, ProjectGone) and project.is_dir():
             session.unblock()
-        context = await self._context(session) if harness.ready.is_set() else (None, None)
-        facts = conversation.facts()
+        used, is_planning, info = (
+            await self._ask_dsh(session) if harness.ready.is_set() else (None, False, None)
+        )
+        facts, background = conversation.facts(), conversation.follower.background
         doing, last = activity(facts), self._health.problems[-1] if self._health.problems else None
+        model = session.model if facts.runtime_is_up else None
+        task_lines, task_buttons = tasks.listing(background)
         text = words.report(
-            state=self._headline(session, doing, project),
+            state=wording.usage.paused() if is_paused(facts) else self._headline(session, doing, project),
             unsent=conversation.replies.unsent(),
             jobs=self.running_jobs(conversation.replies.address),
-            model=session.model if facts.runtime_is_up else None,
+            project=project.name,
+            model=replace(model, effort=model.effort or info.default_effort) if model and info else model,
+            is_planning=is_planning,
             waiting=len(facts.waiting),
-            background=conversation.follower.background,
-            context=context,
+            shell_command=conversation.shell.command,
+            background=background,
+            tasks=task_lines,
+            context=(used, info.context_window if info else None),
             permission=conversation.scope().permission,
             network_is_open=self._sandbox.is_open,
             sandbox_problem=self._sandbox.problem,
@@ -57,10 +68,11 @@ class Status:
         action = (
             Button(words.compact_button(), "compact")
             if is_idle
-            else Button(wording.turns.stop_button(), "interrupt" if conversation.can_interrupt else "stop")
+            else Button(wording.turns.stop_button(), "interrupt")
         )
         top = [Button(words.refresh_button(), "status"), Button(words.model_button(), "model")]
-        request.show(text, [top, [action, Button(wording.sessions.new_button(), "new")]], "status", Rank.NOW)
+        bottom = [action, Button(wording.sessions.new_button(), "new")]
+        request.show(text, [*task_buttons, top, bottom], "status", Rank.NOW)
 
     def _headline(self, session: Session, doing: Activity, project: Path) -> str:
         if self._harness.outage:
@@ -73,11 +85,11 @@ class Status:
             return wording.status.starting()
         return wording.status.stopping() if session.phase is Phase.CLOSING else _HEADLINES[doing]()
 
-    async def _context(self, session: Session) -> tuple[int | None, int | None]:
-        """The tokens used, and the model's window, if DSH tells them soon enough."""
+    async def _ask_dsh(self, session: Session) -> tuple[int | None, bool, ModelInfo | None]:
+        """The tokens in the context, plan mode and the model's facts, if DSH tells them soon enough."""
         with contextlib.suppress(TimeoutError, HarnessError):
             async with asyncio.timeout(_STATUS_SECONDS):
                 await session.opened()
-                used = await session.call("contextTokens")
-                return used, (await self._harness.model_info(session.model)).context_window
-        return None, None
+                info = await self._harness.model_info(session.model)
+                return await session.call("contextTokens"), await session.call("isPlanning"), info
+        return None, False, None

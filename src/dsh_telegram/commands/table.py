@@ -7,13 +7,16 @@ from typing import Literal
 from zoneinfo import ZoneInfo
 
 from dsh_telegram import wording
-from dsh_telegram.commands import files, sessions, turns
+from dsh_telegram.commands import files, sessions, shell, tasks, turns
 from dsh_telegram.commands.access import AccessCommands
 from dsh_telegram.commands.models import ModelCommands
 from dsh_telegram.commands.request import Handler, Request
 from dsh_telegram.commands.status import Status
+from dsh_telegram.commands.usage import UsageCommands
+from dsh_telegram.conversation.brake import LIMIT_ACTION
 from dsh_telegram.conversation.confinement import RESTORE_ACTION
 from dsh_telegram.conversation.gate import HOST_ACTION
+from dsh_telegram.conversation.shell import STOP_ACTION
 from dsh_telegram.conversation.work import Prompt
 from dsh_telegram.delivery.apologies import RESEND
 
@@ -38,6 +41,7 @@ def commands(
     status: Status,
     models: ModelCommands,
     access: AccessCommands,
+    usage: UsageCommands,
     zone: ZoneInfo,
     jobs: Handler | None,
 ) -> list[Command]:
@@ -55,6 +59,8 @@ def commands(
         Command("plan", words.about_plan, partial(turns.pass_to_dsh, "plan"), takes="all"),
         Command("goal", words.about_goal, partial(turns.pass_to_dsh, "goal"), takes="all"),
         Command("get", words.about_get, files.get, ("download",), takes="words"),
+        Command("sh", words.about_sh, shell.run, takes="words"),
+        Command("usage", words.about_usage, usage.show, ("cost",)),
         Command("export", words.about_export, sessions.export),
         Command("access", words.about_access, access.show),
         Command("jobs", words.about_jobs if jobs else None, jobs or _jobs_are_off),
@@ -62,7 +68,9 @@ def commands(
     ]
 
 
-def actions(status: Status, models: ModelCommands, access: AccessCommands) -> dict[str, Handler]:
+def actions(
+    status: Status, models: ModelCommands, access: AccessCommands, usage: UsageCommands
+) -> dict[str, Handler]:
     """These names are stored with the buttons, so they must not change."""
     return {
         "status": status.show,
@@ -81,6 +89,10 @@ def actions(status: Status, models: ModelCommands, access: AccessCommands) -> di
         "retry": sessions.try_again,
         "access": access.show,
         "take_back": access.take_back,
+        tasks.OUTPUT_ACTION: tasks.show_output,
+        tasks.END_ACTION: tasks.end,
+        STOP_ACTION: shell.stop,
+        LIMIT_ACTION: usage.decide,
         HOST_ACTION: access.decide,
         RESTORE_ACTION: access.restore,
         RESEND: files.resend,

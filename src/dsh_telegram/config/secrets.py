@@ -18,6 +18,14 @@ DEEPSEEK_KEY = "DEEPSEEK_API_KEY"
 # Placeholder keys such as "ollama" are ordinary words, and masking them would garble answers.
 SHORTEST_KEY = 12
 _SECRET_NAME = re.compile(r"(API_?KEY|SECRET_?(ACCESS_)?KEY|TOKEN|SECRET|PASSWORD)$", re.IGNORECASE)
+_TELLING_START = 4
+_LIKELY_SECRET = re.compile(
+    r"""(?:(?:api[_-]?key|secret(?:_(?:access_)?key)?|token|passw(?:or)?d)["']?\ ?[=:]\ ?["']?|\bBearer\ )
+        (?P<value>(?![$({<])[^\s"']{6,}+)
+      | ://[^\s:/@]{0,100}+:(?P<password>[^\s/@]{1,200}+)@
+      | \b(?-i:sk-|gh[oprsu]_|github_pat_|glpat-|xox[abp]-|AKIA|eyJ)(?P<key>[\w.-]{16,}+)""",
+    re.IGNORECASE | re.VERBOSE,
+)
 
 
 def key_store(settings: Settings) -> Path:
@@ -70,6 +78,25 @@ class Masker:
             text = text.replace(secret, "*" * len(secret))
         return text
 
+    def unfinished(self, text: str) -> str:
+        """For text that is still growing, and may end in the start of a secret."""
+        text = self(text)
+        for secret in self._secrets:
+            start = text.rfind(secret[:_TELLING_START], -len(secret))
+            if start >= 0 and secret.startswith(text[start:]):
+                text = text[:start].ljust(len(text), "*")
+        return text
+
 
 # One for the process, since logging is process-wide too.
 mask = Masker()
+
+
+def mask_likely(text: str) -> str:
+    """Also what only looks like a secret. For glimpses of commands and output, which nobody chose to show."""
+
+    def hidden(found: re.Match[str]) -> str:
+        start, end = (at - found.start() for at in found.span(found.lastgroup or 0))
+        return f"{found[0][:start]}******{found[0][end:]}"
+
+    return _LIKELY_SECRET.sub(hidden, mask(text))

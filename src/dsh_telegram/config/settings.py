@@ -1,5 +1,7 @@
 """The settings file, which is also the `config` of the plugin's row in a DSH profile."""
 
+import re
+from decimal import Decimal
 from functools import cached_property
 from pathlib import Path
 from typing import Annotated, ClassVar, Literal, Self
@@ -18,6 +20,8 @@ APP_NAME = "dsh-telegram"
 PROFILE_ROW = "Row telegram-bridge of the DSH profile"
 TOKEN_VARIABLE = "TELEGRAM_BOT_TOKEN"
 HOSTED_API_URL = "https://api.telegram.org"
+_AMOUNT = re.compile(r"(\d{1,3}(?:[, '_]\d{3})+|\d+|\d+\.\d+(?= ?\D)) ?([kmb]?)", re.IGNORECASE | re.ASCII)
+_UNITS = {"": 1, "k": 10**3, "m": 10**6, "b": 10**9}
 
 
 def default_settings_path() -> Path:
@@ -47,6 +51,15 @@ def _variable(name: str) -> str:
     if not (name.isascii() and name.isidentifier()):
         raise ValueError(f"write {name[:60]!r} as one variable's whole name, such as DATABASE_URL")
     return name
+
+
+def _amount(value: object) -> object:
+    """As people write a large number: 2,000,000 or 2M."""
+    if isinstance(value, bool):
+        raise ValueError("write a number of tokens, such as 2M, or leave the key out")
+    if found := _AMOUNT.fullmatch(str(value).strip()):
+        return int(Decimal(re.sub(r"[^\d.]", "", found[1])) * _UNITS[found[2].lower()])
+    return value
 
 
 def _paths(value: object) -> list[object]:
@@ -91,6 +104,7 @@ class Settings(Section):
     models: Annotated[tuple[str, ...], BeforeValidator(one_or_many)] = ()
     streaming: Literal["edit", "draft", "off"] = "edit"
     turn_timeout_minutes: float = Field(60, gt=0, allow_inf_nan=False)
+    daily_token_limit: Annotated[int, BeforeValidator(_amount), Field(gt=0, lt=2**53)] | None = None
     time_zone: str | None = None
     enable_schedules: bool = False
     jobs: tuple[JobSettings, ...] = ()

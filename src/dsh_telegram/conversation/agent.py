@@ -8,6 +8,7 @@ from typing import Any
 from dsh_telegram import wording
 from dsh_telegram.conversation import briefing
 from dsh_telegram.conversation.asks import Asks
+from dsh_telegram.conversation.brake import Brake
 from dsh_telegram.conversation.confinement import Confinement
 from dsh_telegram.conversation.follower import Follower
 from dsh_telegram.conversation.handouts import Handouts
@@ -44,11 +45,12 @@ class AgentRequests:
         follower: Follower,
         confinement: Confinement,
         handouts: Handouts,
+        brake: Brake,
         tools: Sequence[AgentTool],
         asks_for_approval: bool,
     ) -> None:
         self._replies, self._asks, self._follower, self._handouts = replies, asks, follower, handouts
-        self._confinement = confinement
+        self._confinement, self._brake = confinement, brake
         self._tools, self._asks_for_approval = {tool.name: tool for tool in tools}, asks_for_approval
 
     def tools(self, scope: Scope) -> list[dict[str, Any]]:
@@ -74,6 +76,9 @@ class AgentRequests:
                 await self._follower.caught_up()
                 turn = self._follower.turn
                 return await self._asks.questions(params["questions"], turn.lead_up if turn else "")
+            case "mayCall":
+                await self._follower.caught_up()
+                return await self._brake.pass_call()
             case "present":
                 refusals = await self._handouts.present(params["files"], params["sessionId"])
                 return briefing.not_presented(refusals, len(params["files"])) if refusals else None

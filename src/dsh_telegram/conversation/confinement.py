@@ -12,10 +12,11 @@ from dsh_telegram.config.hosts import Target, is_loopback, target_of
 from dsh_telegram.conversation import briefing
 from dsh_telegram.conversation.bell import Bell
 from dsh_telegram.conversation.gate import Gate
+from dsh_telegram.conversation.scope import Scope
 from dsh_telegram.delivery.order import Rank
 from dsh_telegram.harness.errors import Declined
 from dsh_telegram.reasons import SandboxProblem
-from dsh_telegram.sandbox import links, refusals
+from dsh_telegram.sandbox import links, refusals, running
 from dsh_telegram.sandbox.box import Box
 from dsh_telegram.sandbox.hosts import Reach
 from dsh_telegram.sandbox.proxy import Refused
@@ -133,6 +134,18 @@ class Confinement:
             return asdict(await box.launch(await self._sandbox.programs(), mode, command))
         except SandboxProblem as problem:
             raise Declined(refusals.no_wall(wording.sandbox.cure(problem))) from None
+
+    async def run(self, command: str, scope: Scope, on_output: Callable[[bytes], None]) -> int:
+        """A command of the user's, where the agent is at work. Raises `SandboxProblem`."""
+        box, here = self._box, self.directory
+        assert box
+        folder = here if here and here.is_relative_to(scope.project) and here.is_dir() else scope.project
+        self._latest_command = command
+        launch = await box.launch(await self._sandbox.programs(), scope.permission, command)
+        try:
+            return await running.run(launch, str(folder), ["bash", "-c", command], on_output)
+        finally:
+            box.ended(launch.id)
 
     async def _why_not_fetch(self, box: Box, url: str, origin: str) -> str | None:
         if not box.is_filtered:

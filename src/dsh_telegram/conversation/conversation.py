@@ -9,6 +9,7 @@ from dsh_telegram import wording
 from dsh_telegram.conversation import state
 from dsh_telegram.conversation.asks import Asks
 from dsh_telegram.conversation.bell import Bell
+from dsh_telegram.conversation.brake import Brake
 from dsh_telegram.conversation.confinement import Confinement
 from dsh_telegram.conversation.follower import Follower
 from dsh_telegram.conversation.handouts import Handouts
@@ -17,10 +18,11 @@ from dsh_telegram.conversation.outcome import Outcomes
 from dsh_telegram.conversation.queue import Queue
 from dsh_telegram.conversation.scope import Scope
 from dsh_telegram.conversation.session import Session
+from dsh_telegram.conversation.shell import Shell
 from dsh_telegram.conversation.state import Activity, Facts, Phase
-from dsh_telegram.conversation.work import Prompt, Switch, Work
+from dsh_telegram.conversation.work import Prompt, ShellCommand, Switch, Work
 from dsh_telegram.harness.client import Harness
-from dsh_telegram.harness.events import Background
+from dsh_telegram.harness.events import Background, BackgroundCommand
 from dsh_telegram.view.live import LiveView
 from dsh_telegram.view.replies import Replies
 
@@ -53,6 +55,8 @@ class Conversation:
     queue: Queue
     asks: Asks
     confinement: Confinement
+    brake: Brake
+    shell: Shell
     handouts: Handouts
     outcomes: Outcomes
     follower: Follower
@@ -83,6 +87,10 @@ class Conversation:
             is_asking=self.asks.any_open or self.confinement.gate.waiting > 0,
             is_defied=self.confinement.is_defied,
             background=self.follower.background.total,
+            background_leads_to_turn=self.follower.background.leads_to_turn,
+            has_shell_command=self.shell.command is not None,
+            is_over_limit=self.brake.is_on,
+            holds_calls=self.brake.holds_calls,
             is_wanted=session.is_wanted,
             was_cut_off=session.phase is Phase.CLOSED and session.was_cut_off,
             has_project=not waiting or self.scope().project.is_dir(),
@@ -109,7 +117,9 @@ class Conversation:
             return
         is_live = not (facts.is_sorting or state.is_stalled(facts))
         work = placed(work, self.queue.waiting_from(work.sender_id), state.whose_turn(facts), is_live)
-        self.queue.add(work, is_busy)
+        self.queue.add(work, facts.has_shell_command if isinstance(work, ShellCommand) else is_busy)
+        if isinstance(work, Prompt):
+            self.brake.ask_again()
         self.session.unblock()
 
     def release(self, ids: list[int], run: bool) -> int:
@@ -119,7 +129,11 @@ class Conversation:
 
     @property
     def _background(self) -> Background:
-        return self.follower.background if self.session.phase is Phase.OPEN else Background()
+        """With the user's own command."""
+        if self.session.phase is not Phase.OPEN:
+            return Background()
+        own = [BackgroundCommand("", self.shell.command, True)] if self.shell.command else []
+        return replace(self.follower.background, commands=(*self.follower.background.commands, *own))
 
     def stop(self) -> Stopped | None:
         """End everything. None if there was nothing to end."""
@@ -143,7 +157,7 @@ class Conversation:
 
     @property
     def can_interrupt(self) -> bool:
-        return self.activity not in (Activity.BACKGROUND, Activity.IDLE) or self._background.passing.total > 0
+        return self.activity is not Activity.IDLE or self._background.passing.total > 0
 
     def interrupt(self) -> Stopped | None:
         """End the turn with its follow-ups and subagents; or, if none has begun, what was about to."""
@@ -151,7 +165,11 @@ class Conversation:
         had_turn = state.activity(facts).has_turn
         has_begun = had_turn and facts.phase is Phase.OPEN
         dropped = self.queue.drop(
-            [w for w in facts.waiting if not has_begun or w.kind in ("follow_up", "steer")]
+            [
+                w
+                for w in facts.waiting
+                if w.kind in ("follow_up", "steer") or not (has_begun or w.kind == "sh")
+            ]
         )
         # One that DSH has, but keeps for a turn of its own, comes back.
         turn = self.follower.turn
@@ -174,6 +192,7 @@ class Conversation:
             self.outcomes.record("aborted")
         self.follower.stopped_unseen = self.session.phase in (Phase.CLOSED, Phase.OPENING)
         self.asks.expire(wording.asks.ended_by_stop())
+        self.brake.let_go(may_call=False)
         for work in unread:
             self.replies.react(work.message_id, None)
         return len(unread)

@@ -33,10 +33,11 @@ class Follower:
         confinement: Confinement,
         bell: Bell,
         on_tools_used: Callable[[str], None],
+        on_used: Callable[[str, events.Used], None],
     ) -> None:
         self._sessions, self._queue, self._asks, self._live = sessions, queue, asks, live
         self._outcomes, self._bell, self._on_tools_used = outcomes, bell, on_tools_used
-        self._confinement = confinement
+        self._confinement, self._on_used = confinement, on_used
         self._events: asyncio.Queue[tuple[str, events.Event]] = asyncio.Queue()
         self._cut_off: Turn | None = None
         self._missed_some = False
@@ -72,7 +73,7 @@ class Follower:
     async def _handle(self, session_id: str, event: events.Event) -> None:
         match event:
             case events.TurnStarted():
-                self.turn = Turn()
+                self.turn = Turn(event.at)
                 self._confinement.turn_started()
                 self._bell.ring()
             case events.TurnEnded():
@@ -83,6 +84,10 @@ class Follower:
                 self.background = event
                 self._bell.ring()
                 self._store_background(session_id, event.total)
+            case events.Used():
+                self._on_used(session_id, event)
+                if self.turn:
+                    self.turn.apply(event)
             case events.Moved():
                 self._confinement.directory = Path(event.directory)
             case events.PromptReturned():
@@ -109,7 +114,9 @@ class Follower:
         if end.kind == "interrupted" and self.stopped_unseen:
             end = replace(end, kind="aborted")
         await self._confinement.settle()
-        await self._outcomes.deliver(session_id, turn, end, self.timed_out_with or self.background)
+        await self._outcomes.deliver(
+            session_id, turn, end, self.timed_out_with or self.background, self._live
+        )
         if self._missed_some:
             # The missed event may have been the one that said which prompt this turn took.
             self._outcomes.give_up(session_id, end.cursor)

@@ -1,5 +1,6 @@
 """How a finished turn reaches the chat."""
 
+import asyncio
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -10,16 +11,20 @@ from dsh_telegram.conversation.queue import Queue
 from dsh_telegram.conversation.scope import Scope
 from dsh_telegram.conversation.work import Prompt, Work
 from dsh_telegram.delivery.order import Rank
-from dsh_telegram.delivery.outgoing import UNASKED
+from dsh_telegram.delivery.outgoing import UNASKED, Outgoing
 from dsh_telegram.harness.errors import ProjectGone
 from dsh_telegram.harness.events import Background, Failure, GoalBlocked, TurnEnded
 from dsh_telegram.health import Health
 from dsh_telegram.render.text import Text, italic, paragraphs
 from dsh_telegram.store import Store
+from dsh_telegram.view.answer import Answer
+from dsh_telegram.view.live import LiveView
+from dsh_telegram.view.receipt import Receipt
 from dsh_telegram.view.replies import Button, Replies
 from dsh_telegram.view.turn import Turn
 
 RESULT_CARD = "result"
+_QUICK_RECEIPT = 20
 _CAN_CONTINUE = ("interrupted", "max-tokens", "timeout")
 
 # Is told how each piece of work in a conversation ended, inside the transaction that ends it.
@@ -29,6 +34,10 @@ OnOutcome = Callable[[Replies, str], None]
 def may_lie_in_history(failure: Failure) -> bool:
     """A request that cannot be built or is refused outright fails again with every later prompt."""
     return failure.code in ("TRANSPORT", "UNKNOWN") or failure.status in (400, 413, 422)
+
+
+def _silent(writes: Sequence[Outgoing]) -> list[Outgoing]:
+    return [replace(write, silent=True) for write in writes]
 
 
 class Outcomes:
@@ -55,52 +64,84 @@ class Outcomes:
             if self._queue.finish(batch, notice):
                 self.record("error")
 
-    def skip(self, batch: Sequence[Work]) -> None:
+    def skip(self, batch: Sequence[Work], outcome: str) -> None:
         with self._store.transaction():
             self._queue.move(batch, "done")
-            self.record("missed")
+            self.record(outcome)
 
-    async def deliver(self, session_id: str, turn: Turn, end: TurnEnded, background: Background) -> None:
-        """The answer, the cursor and the end of its prompts are stored in one step, or not at all."""
-        replies, scope, source = self._replies, self._scope(), turn.answer_source()
+    async def deliver(
+        self, session_id: str, turn: Turn, end: TurnEnded, background: Background, live: LiveView
+    ) -> None:
+        """The answer, its receipt, the cursor and the end of its prompts are stored in one step, or not at all."""
+        replies, scope, answer = self._replies, self._scope(), Answer.of(turn.passages())
         prompts = [
             w for w in self._queue.of("running") if isinstance(w, Prompt) and w.run_id in turn.prompt_ids
         ]
         prompt = prompts[0] if prompts else Prompt()
         lateness = time.time() - prompt.due_at if prompt.due_at else 0
         heading = wording.jobs.heading(scope.job_label, lateness) if scope.job_label else None
-        top = heading if end.kind == "completed" else paragraphs(heading, italic(wording.turns.partial()))
-        answer = (
-            await replies.long_text(source, turn.answer, wording.turns.ANSWER_FILE, top) if source else []
-        )
-        answer += (replace(write, silent=True) for write in await self._handouts.pictures(source, session_id))
+        writes = await self._answer_writes(session_id, answer, end, heading)
+        if not turn.prompt_ids and background.leads_to_turn:
+            writes = _silent(writes)  # of a goal's rounds and subagents' reports, only the last rings
+        receipt, steps_file = await self._receipt(turn, end, answer)
+        series = "" if turn.prompt_ids else UNASKED
         if end.failure:
             self._health.report(f"A turn failed: {end.failure.code} {end.failure.status or ''}".strip())
         with self._store.transaction(synced=False):
             self._store.sessions.advance(session_id, end.cursor)
             self._queue.move(prompts, "done")
-            if answer:
-                # Where other messages lie between, say which one this answers.
-                needs_pointer = prompt.waited or replies.address.chat_id < 0 or self._queue.count("waiting")
-                card = (
-                    None
-                    if scope.is_watched
-                    else self._store.cards.add(replies.conversation_id, RESULT_CARD, source)
-                )
-                replies.post(
-                    answer,
-                    prompt.message_id if needs_pointer else None,
-                    card_id=card.id if card else None,
-                    series="" if turn.prompt_ids else UNASKED,
-                )
-            if ending := self._ending(turn, end, scope, background, said=bool(answer), asked=bool(prompts)):
+            if writes:
+                self._post_answer(writes, prompt, None if scope.is_watched else answer.source, series)
+            if ending := self._ending(turn, end, scope, background, said=bool(writes), asked=bool(prompts)):
                 self._tell(
                     paragraphs(heading, ending), self._way_on(session_id, end, scope), prompt.message_id
                 )
             if end.kind == "aborted" or not prompts:
                 replies.release_stopped()
+            if receipt and not live.keep_as(receipt):
+                replies.post(_silent(replies.messages(receipt)), series=series)
+            replies.post(steps_file)
             if prompts:
                 self.record(end.kind)
+
+    def _post_answer(
+        self, writes: list[Outgoing], prompt: Prompt, job_result: str | None, series: str
+    ) -> None:
+        replies = self._replies
+        # Where other messages lie between, say which one this answers.
+        needs_pointer = prompt.waited or replies.address.chat_id < 0 or self._queue.count("waiting")
+        card_id = (
+            self._store.cards.add(replies.conversation_id, RESULT_CARD, job_result).id if job_result else None
+        )
+        replies.post(writes, prompt.message_id if needs_pointer else None, card_id=card_id, series=series)
+
+    async def _answer_writes(
+        self, session_id: str, answer: Answer, end: TurnEnded, heading: Text | None
+    ) -> list[Outgoing]:
+        source = answer.source
+        pictures = await self._handouts.pictures(source, session_id)
+        if not source:
+            return []
+        top = heading if end.kind == "completed" else paragraphs(heading, italic(wording.turns.partial()))
+        return await self._replies.long_text(source, answer.render, wording.turns.ANSWER_FILE, top) + _silent(
+            pictures
+        )
+
+    async def _receipt(
+        self, turn: Turn, end: TurnEnded, answer: Answer
+    ) -> tuple[Text | None, list[Outgoing]]:
+        """Its text, and a file if that has no room for all the steps."""
+
+        def build() -> tuple[Text, list[Outgoing]]:
+            receipt = Receipt.of(turn, end, answer.remarks)
+            file = (
+                [self._replies.document(wording.activity.STEPS_FILE, receipt.whole)] if receipt.whole else []
+            )
+            return receipt.text, _silent(file)
+
+        if not (turn.used_tools or answer.remarks):
+            return None, []
+        return build() if len(turn.record) < _QUICK_RECEIPT else await asyncio.to_thread(build)
 
     def give_up(self, session_id: str, cursor: int) -> None:
         """A turn's end could not be handled. It must neither be met again, nor leave its prompts running."""

@@ -3,25 +3,26 @@
 from dsh_telegram import wording
 from dsh_telegram.containment import contained
 from dsh_telegram.conversation.asks import ASK_CARD
+from dsh_telegram.conversation.brake import LIMIT_CARD
 from dsh_telegram.conversation.registry import Conversations
+from dsh_telegram.conversation.shell import SHELL_CARD
 from dsh_telegram.store import Store
+from dsh_telegram.store.cards import Card
 from dsh_telegram.store.conversations import Address
 from dsh_telegram.telegram.access import Access
 from dsh_telegram.view.live import LIVE_CARD
+from dsh_telegram.view.replies import Replies
 
 _WARM_CHATS = 3
 
 
 def recover(store: Store, access: Access, conversations: Conversations) -> None:
     with store.transaction():
-        for card in store.cards.still_open(LIVE_CARD) + store.cards.still_open(ASK_CARD):
-            with contained("Closing a card from the last run"):
-                replies = conversations.replies(store.conversations.address_of(card.conversation_id))
-                if card.kind == LIVE_CARD:
-                    replies.delete_card(card)
-                else:
-                    replies.close_card(card, wording.asks.ended_by_restart())
-            store.cards.close(card.id)
+        for kind in (LIVE_CARD, ASK_CARD, LIMIT_CARD, SHELL_CARD):
+            for card in store.cards.still_open(kind):
+                with contained("Closing a card from the last run"):
+                    _close(card, conversations.replies(store.conversations.address_of(card.conversation_id)))
+                store.cards.close(card.id)
     allowed = (0, *access.users)  # work that no message asked for has no sender
     for address in store.conversations.unfinished():
         if access.allows_chat(address.chat_id):
@@ -29,3 +30,13 @@ def recover(store: Store, access: Access, conversations: Conversations) -> None:
             queue.move([work for work in queue.of("waiting") if work.sender_id not in allowed], "done")
     for user in access.users[:_WARM_CHATS]:
         conversations.at(Address(user)).session.want()
+
+
+def _close(card: Card, replies: Replies) -> None:
+    if card.kind == ASK_CARD:
+        replies.close_card(card, wording.asks.ended_by_restart())
+    elif card.kind == SHELL_CARD:
+        command, message_id = card.data
+        replies.say(wording.activity.sh_interrupted(command), message_id)
+    else:
+        replies.delete_card(card)

@@ -7,9 +7,11 @@ from functools import partial
 from dsh_telegram.config.settings import Settings
 from dsh_telegram.containment import Tasks
 from dsh_telegram.conversation.agent import AgentRequests, AgentTool
+from dsh_telegram.conversation.allowance import Allowance
 from dsh_telegram.conversation.asks import Asks
 from dsh_telegram.conversation.attachments import Attachments
 from dsh_telegram.conversation.bell import Bell
+from dsh_telegram.conversation.brake import Brake
 from dsh_telegram.conversation.confinement import Confinement
 from dsh_telegram.conversation.conversation import Conversation, Surroundings
 from dsh_telegram.conversation.follower import Follower
@@ -21,6 +23,7 @@ from dsh_telegram.conversation.queue import Queue
 from dsh_telegram.conversation.runner import Runner
 from dsh_telegram.conversation.scope import Scope
 from dsh_telegram.conversation.session import Session
+from dsh_telegram.conversation.shell import STOP_ACTION, Shell
 from dsh_telegram.conversation.skills import Skills
 from dsh_telegram.delivery.sender import Sender
 from dsh_telegram.delivery.spool import Spool
@@ -48,6 +51,7 @@ class Conversations:
     surroundings: Surroundings
     sandbox: Sandbox
     skills: Skills
+    allowance: Allowance
     tools: Sequence[AgentTool]
     scope_of: Callable[[Address], Scope]
     on_outcome: OnOutcome
@@ -95,14 +99,19 @@ class Conversations:
         def on_tools_used(session_id: str) -> None:
             self.skills.may_differ(scope().project, session_id)
 
-        live = LiveView(partial(Live, store, self.sender, replies, tasks, settings.streaming))
+        make_live = partial(Live, store, self.sender, replies, tasks)
+        live = LiveView(partial(make_live, settings.streaming, "interrupt"))
+        brake = Brake(self.allowance, replies, bell)
         queue, asks = Queue(store, replies, bell), Asks(store, replies, bell)
         confinement = Confinement(self.sandbox, Gate(store.grants, replies, scope, bell), replies, bell)
         handouts = Handouts(self.packer, confinement, replies, scope)
         outcomes = Outcomes(store, replies, queue, handouts, scope, self.on_outcome, self.health, minutes)
-        follower = Follower(store.sessions, queue, asks, live, outcomes, confinement, bell, on_tools_used)
+        on_used = partial(self.allowance.record, replies.conversation_id)
+        follower = Follower(
+            store.sessions, queue, asks, live, outcomes, confinement, bell, on_tools_used, on_used
+        )
         requests = AgentRequests(
-            replies, asks, follower, confinement, handouts, self.tools, settings.approvals == "ask"
+            replies, asks, follower, confinement, handouts, brake, self.tools, settings.approvals == "ask"
         )
         session = Session(
             replies.conversation_id,
@@ -116,6 +125,9 @@ class Conversations:
             bell,
             tasks,
         )
+        # A draft has no button of its own, and would take the place of the turn's.
+        shell_live = partial(make_live, "off" if settings.streaming == "off" else "edit", STOP_ACTION)
+        shell = Shell(store, replies, queue, confinement, scope, shell_live, bell, tasks, minutes * 60)
         conversation = Conversation(
             surroundings=self.surroundings,
             scope=scope,
@@ -124,6 +136,8 @@ class Conversations:
             queue=queue,
             asks=asks,
             confinement=confinement,
+            brake=brake,
+            shell=shell,
             handouts=handouts,
             outcomes=outcomes,
             follower=follower,

@@ -1,6 +1,7 @@
 """Drives a conversation: it gathers the facts, does one step, and keeps a failure to the work that caused it."""
 
 import asyncio
+import math
 from collections.abc import Sequence
 from functools import partial
 from typing import assert_never
@@ -12,17 +13,20 @@ from dsh_telegram.conversation.attachments import Attachments
 from dsh_telegram.conversation.conversation import Conversation
 from dsh_telegram.conversation.handover import Handover
 from dsh_telegram.conversation.skills import Skills
-from dsh_telegram.conversation.state import Plain, Step
-from dsh_telegram.conversation.work import DshCommand, ModelChoice, Prompt, Switch, Work
+from dsh_telegram.conversation.state import Activity, Phase, Plain, Step
+from dsh_telegram.conversation.work import DshCommand, ModelChoice, Prompt, ShellCommand, Switch, Work
 from dsh_telegram.harness.errors import BridgeFailed, HarnessError, LinkClosed, ProjectGone
 from dsh_telegram.health import Health, backoff
 from dsh_telegram.store.cards import Card
 from dsh_telegram.store.conversations import SessionRecord
 from dsh_telegram.timing import Deadline, wait_for
+from dsh_telegram.view.live import Scene
 from dsh_telegram.view.replies import Button
 
 # The session hears of a lost link a moment after a call does.
 _LOST_LINK_SECONDS = 0.05
+# Timers stand still while a laptop sleeps, so the end of a day at its limit is looked for this often.
+_MIDNIGHT_SECONDS = 30
 
 
 class Runner:
@@ -71,14 +75,33 @@ class Runner:
         """All that follows from the state and cannot wait for a step to end."""
         conversation = self._conversation
         while True:
-            await changed.wait()
+            await wait_for(changed, _MIDNIGHT_SECONDS if conversation.brake.has_asked else math.inf)
+            if not changed.is_set():
+                conversation.bell.ring()
             changed.clear()
             facts, turn = conversation.facts(), conversation.follower.turn
             self._deadline.follow(turn or [work.id for work in facts.running[:1]], state.counts_time(facts))
             if conversation.fetching and conversation.fetching[0] not in (work.id for work in facts.waiting):
                 conversation.fetching[1].cancel()
+            if facts.phase is not Phase.OPEN:
+                conversation.shell.stop()
+            self._follow_limit(facts)
             is_visible = state.shows_progress(facts) and conversation.scope().is_watched
-            conversation.live.follow(turn, is_visible, facts.is_asking)
+            doing, subagents = state.activity(facts), conversation.follower.background.subagents
+            scene = Scene(doing is Activity.ASKING, doing is Activity.BACKGROUND, subagents)
+            conversation.live.follow(turn, scene if is_visible else None)
+
+    def _follow_limit(self, facts: state.Facts) -> None:
+        conversation = self._conversation
+        if facts.holds_calls and facts.phase is not Phase.OPEN:
+            conversation.brake.let_go(may_call=False)
+        elif facts.holds_calls and any(
+            isinstance(work, Prompt) and work.expires_at for work in facts.running
+        ):
+            conversation.stop()  # a repeating job is not worth a question
+            conversation.outcomes.record("limited")
+        else:
+            conversation.brake.follow(state.is_paused(facts))
 
     def _time_out(self) -> None:
         self._conversation.follower.timed_out_with = self._conversation.follower.background
@@ -109,7 +132,7 @@ class Runner:
             case Plain.BLOCK_ON_PROJECT:
                 raise ProjectGone(conversation.scope().project)
             case state.Skip():
-                conversation.outcomes.skip(step.batch)
+                conversation.outcomes.skip(step.batch, step.outcome)
             case state.AskIfWanted():
                 self._queue.ask_if_wanted(step.batch)
             case state.LookUp():
@@ -123,6 +146,8 @@ class Runner:
                 await self._handover.prompt(step.batch, step.joins_turn)
             case state.Answer():
                 await self._handover.answer(step.batch)
+            case ShellCommand():
+                conversation.shell.start(step)
             case ModelChoice():
                 await self._handover.choose_model(step)
             case DshCommand():

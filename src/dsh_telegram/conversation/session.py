@@ -229,6 +229,6 @@ class Session:
     async def on_request(self, method: str, params: dict[str, Any]) -> object:
         if method in SANDBOX_REQUESTS:
             return await self._confinement.answer(method, params)
-        if self.phase is not Phase.OPEN:
+        if self.phase is not Phase.OPEN and method != "mayCall":
             raise Declined(briefing.TURN_OVER)
         return await self._requests.answer(method, params, self._scope())

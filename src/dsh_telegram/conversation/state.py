@@ -5,9 +5,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
 from itertools import takewhile
+from typing import Literal
 
 from dsh_telegram.conversation.joining import batch_from, is_plain, seconds_to_hold
-from dsh_telegram.conversation.work import DshCommand, ModelChoice, Prompt, Skill, Switch, Work
+from dsh_telegram.conversation.work import DshCommand, ModelChoice, Prompt, ShellCommand, Skill, Switch, Work
 
 IDLE_SECONDS = 900
 OUTAGE_NOTICE_SECONDS = 8
@@ -65,6 +66,10 @@ class Facts:
     is_asking: bool = False
     question_message: int | None = None  # that of an open question, which the next message answers
     background: int = 0
+    background_leads_to_turn: bool = False  # there are subagents or a goal, and not only commands
+    has_shell_command: bool = False
+    is_over_limit: bool = False
+    holds_calls: bool = False  # a model call waits for the daily limit
     is_defied: bool = False  # the agent keeps making a file that the sandbox disables
     is_wanted: bool = False  # someone waits for the session, or soon will
     was_cut_off: bool = False  # its log may hold turns that the chat has not had
@@ -88,15 +93,19 @@ class Activity(Enum):
         return self in (Activity.ASKING, Activity.RUNNING)
 
 
+def _for_the_agent(facts: Facts) -> list[Work]:
+    return [work for work in facts.waiting if not isinstance(work, ShellCommand)]
+
+
 def activity(facts: Facts) -> Activity:
     is_open = facts.phase is Phase.OPEN
-    if facts.is_asking:
+    if facts.is_asking or facts.holds_calls:
         return Activity.ASKING
     if facts.running or (facts.has_turn and is_open):
         return Activity.RUNNING
-    if any(not _has_expired(work, facts.now) for work in facts.waiting):
+    if any(not _has_expired(work, facts.now) for work in _for_the_agent(facts)):
         return Activity.PREPARING
-    return Activity.BACKGROUND if facts.background and is_open else Activity.IDLE
+    return Activity.BACKGROUND if facts.background_leads_to_turn and is_open else Activity.IDLE
 
 
 def whose_turn(facts: Facts) -> int | None:
@@ -113,11 +122,18 @@ def is_stalled(facts: Facts) -> bool:
 
 def shows_progress(facts: Facts) -> bool:
     """Whether the chat has a live message. One that says "Processing" while nothing can be would mislead."""
-    return not is_stalled(facts) and activity(facts) in (
-        Activity.ASKING,
-        Activity.RUNNING,
-        Activity.PREPARING,
+    doing = activity(facts)
+    return not (
+        is_stalled(facts) or doing is Activity.IDLE or (doing is Activity.PREPARING and is_paused(facts))
     )
+
+
+def is_paused(facts: Facts) -> bool:
+    """Whether the daily limit holds up something that the user could let go on."""
+    waits = not facts.running and any(
+        isinstance(work, Prompt) and not work.expires_at for work in facts.waiting
+    )
+    return facts.is_over_limit and (facts.holds_calls or waits)
 
 
 def counts_time(facts: Facts) -> bool:
@@ -141,6 +157,7 @@ class Plain(Enum):
 @dataclass(frozen=True)
 class Skip:
     batch: Sequence[Work]
+    outcome: Literal["missed", "limited"] = "missed"
 
 
 @dataclass(frozen=True)
@@ -175,7 +192,7 @@ class Answer:
 
 
 # This work is its own step.
-Direct = Switch | DshCommand | ModelChoice
+Direct = Switch | DshCommand | ModelChoice | ShellCommand
 Step = Wait | Plain | Skip | AskIfWanted | LookUp | Fetch | CheckImages | Send | Answer | Direct
 
 
@@ -190,6 +207,8 @@ def next_step(facts: Facts) -> Step:
         return Wait()
     if expired := [work for work in facts.waiting if _has_expired(work, facts.now)]:
         return Skip(expired)
+    if facts.is_over_limit and (runs := [w for w in facts.waiting if isinstance(w, Prompt) and w.expires_at]):
+        return Skip(runs, "limited")
     if facts.is_sorting and facts.phase is not Phase.CLOSED:
         return Wait()
     if not facts.is_sorting and (stale := [work for work in facts.waiting if _is_stale(work, facts)]):
@@ -226,24 +245,33 @@ def _while_open(facts: Facts) -> Step:
     # Out of turn, so that a typo is answered at once.
     if skills := [work for work in facts.waiting if isinstance(work, Skill)]:
         return LookUp(skills)
-    if not facts.waiting:
-        if activity(facts) is not Activity.IDLE:
+    shell_commands = [work for work in _before_any_switch(facts) if isinstance(work, ShellCommand)]
+    if shell_commands and not facts.has_shell_command:
+        return shell_commands[0] if facts.has_project else Plain.BLOCK_ON_PROJECT
+    if not (waiting := _for_the_agent(facts)):
+        if activity(facts) is not Activity.IDLE or facts.background or facts.has_shell_command:
             return Wait()
         left = IDLE_SECONDS - facts.quiet_seconds
         return Wait(left) if left > 0 else Plain.CLOSE
-    head = facts.waiting[0]
+    head = waiting[0]
     if not (facts.has_project or is_busy or isinstance(head, Switch)):
         return Plain.BLOCK_ON_PROJECT
     if isinstance(head, Switch):
         return Wait() if facts.running else Plain.CLOSE
-    assert not isinstance(head, Skill)
+    assert not isinstance(head, Skill | ShellCommand)
     return _prompt_step(head, facts) if isinstance(head, Prompt) else head
 
 
+def _before_any_switch(facts: Facts) -> list[Work]:
+    """What comes after one is meant for another session."""
+    return list(takewhile(lambda work: not isinstance(work, Switch), facts.waiting))
+
+
 def _prompt_step(head: Prompt, facts: Facts) -> Step:
-    # What comes after a switch is meant for another session.
-    ahead = takewhile(lambda work: not isinstance(work, Switch), facts.waiting)
-    prompts, turn_of = [work for work in ahead if isinstance(work, Prompt)], whose_turn(facts)
+    prompts, turn_of = (
+        [work for work in _before_any_switch(facts) if isinstance(work, Prompt)],
+        whose_turn(facts),
+    )
     if answer := next((work for work in prompts if _answers(work, facts.question_message)), None):
         batch = batch_from(answer, facts.waiting)
         return _preparation(batch, facts, joins_turn=False) or Answer(batch)
@@ -252,7 +280,7 @@ def _prompt_step(head: Prompt, facts: Facts) -> Step:
         head = next((work for work in prompts if work.kind == "follow_up"), head)
     elif joiners := [work for work in prompts if _joins(work, turn_of)]:
         return _joining_step(joiners, facts)
-    if facts.running and head.command != "goal":
+    if facts.is_over_limit or (facts.running and head.command != "goal"):
         return Wait()
     batch = batch_from(head, facts.waiting)
     return _preparation(batch, facts, joins_turn=False) or Send(batch, False)

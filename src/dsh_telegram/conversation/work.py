@@ -131,6 +131,15 @@ class ModelChoice(_Queued):
 
 
 @dataclass(frozen=True, kw_only=True)
+class ShellCommand(_Queued):
+    kind: Literal["sh"] = "sh"
+
+    @property
+    def command_word(self) -> str:
+        return "sh"
+
+
+@dataclass(frozen=True, kw_only=True)
 class Switch(_Queued):
     """To another session. One that is resumed has its title as `text`; a new one, its first prompt."""
 
@@ -142,13 +151,14 @@ class Switch(_Queued):
         return Prompt.of(self) if self.kind != "resume" and self.has_content else None
 
 
-Work = Prompt | Skill | DshCommand | ModelChoice | Switch
+Work = Prompt | Skill | DshCommand | ModelChoice | ShellCommand | Switch
 
 _TYPES: dict[str, type[Work]] = {
     **dict.fromkeys(("prompt", "follow_up", "steer", "queue"), Prompt),
     "skill": Skill,
     "command": DshCommand,
     "model": ModelChoice,
+    "sh": ShellCommand,
     **dict.fromkeys(("new", "reset", "resume"), Switch),
 }
 

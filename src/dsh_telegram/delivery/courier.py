@@ -74,7 +74,7 @@ class Courier:
             if other.maybe_sent or body.get("series") != write.series:
                 break
             series[other] = Outgoing.load(body)
-        return {} if all(other.silent for other in list(series.values())[1:]) else series
+        return {} if all(other.is_later_part for other in list(series.values())[1:]) else series
 
     async def _merge(self, series: dict[Item, Outgoing]) -> None:
         merged = await asyncio.to_thread(merge, list(series.values()), self._spool.keep_text)
@@ -95,7 +95,19 @@ class Courier:
             return
         if target_id := self._store.cards.last_message(write.card_id or 0):
             await self._wire.attempt(item.chat_id, write, target_id)
-        self._finish(item, write)
+            self._finish(item, write)
+        else:
+            self._do_without(item, write)
+
+    def _do_without(self, item: Item, write: Outgoing) -> None:
+        """An edit or a removal cannot be made."""
+        if write.must_show:
+            removal = Outgoing("delete", thread_id=write.thread_id, card_id=write.card_id)
+            self._replace(
+                item, [replace(write, kind="message", silent=True, must_show=False, card_id=None), removal]
+            )
+        else:
+            self._finish(item, write)
 
     async def _attempt_on_record(self, item: Item, write: Outgoing) -> Any:
         """Note first that it may be sent, so that a crash at any moment leads to a label."""
@@ -129,8 +141,12 @@ class Courier:
                 return Result(is_outage=True)
             case errors.Flood() if write.kind == "message":
                 pass  # the whole chat now waits
-            case errors.NotModified() | errors.MessageGone():
+            case errors.NotModified():
                 self._finish(item, write)
+            case errors.MessageGone():
+                self._do_without(item, write)
+            case errors.Refused() | errors.ChatClosed() if write.must_show:
+                self._do_without(item, write)
             case errors.ChatMoved() if self._access.current_id(item.chat_id) == item.chat_id != error.new_id:
                 self.move_chat(item.chat_id, error.new_id)
             case errors.ChatClosed() if write.adds_message:
@@ -181,8 +197,8 @@ class Courier:
         self._outbox.count_failure(item)
         tries = item.tries + 1
         if not write.adds_message:
-            if tries >= TIDYING_TRIES:
-                self._finish(item, write)
+            if tries >= (TEXT_TRIES if write.must_show else TIDYING_TRIES):
+                self._do_without(item, write)
             return Result(rest_seconds=2**item.tries)
         enough = FILE_TRIES if write.file else TEXT_TRIES
         if is_last_try and write.file:

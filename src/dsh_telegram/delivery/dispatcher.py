@@ -53,6 +53,10 @@ class Dispatcher:
             del self._gathering[lane]
         self.wake()
 
+    def release(self, lane: str) -> None:
+        self._gathering.pop(lane, None)
+        self.wake()
+
     async def _run(self) -> None:
         while True:
             self._changed.clear()

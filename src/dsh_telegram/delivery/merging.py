@@ -19,7 +19,8 @@ def merge(writes: list[Outgoing], keep_text: Callable[[str], str]) -> list[Outgo
         equal = list(group)
         counted.append(replace(equal[-1], times=sum(write.times for write in equal)))
     # The last one's buttons stand for all.
-    merged = replace(counted[-1], reply_to=writes[0].reply_to, silent=False)
+    is_silent = all(write.silent for write in writes)
+    merged = replace(counted[-1], reply_to=writes[0].reply_to, silent=is_silent, is_later_part=False)
     if len(counted) == 1:
         return [merged]
     merged = replace(merged, times=1)

@@ -41,6 +41,8 @@ class Outgoing:
     is_text: bool = False  # the file is one that we wrote, and could go as messages
     series: str = ""  # writes of one series become one while they wait
     times: int = 1  # how many equal ones it stands for
+    is_later_part: bool = False
+    must_show: bool = False  # an edit that becomes a new message if it cannot be made
     is_apology: bool = False  # if it is refused too, nothing more is tried
 
     def dump(self) -> dict[str, Any]:
@@ -109,6 +111,7 @@ class Outgoing:
                 text=part,
                 reply_to=None if index else self.reply_to,
                 silent=self.silent or index > 0,
+                is_later_part=self.is_later_part or index > 0,
                 keyboard=self.keyboard if index == len(parts) - 1 else None,
             )
             for index, part in enumerate(parts)

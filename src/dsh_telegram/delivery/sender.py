@@ -47,7 +47,11 @@ class Sender:
         """Let the writes that wait in the lane of this one follow the topic's answers instead."""
         place = Place(like.thread_id, lane_of(like, Rank.ANSWER), Rank.ANSWER)
         self._outbox.move_lane(chat_id, lane_of(like, rank), place)
-        self._dispatcher(chat_id).posted(lane_of(like, rank), "", 0)
+        self.release(chat_id, like, rank)
+
+    def release(self, chat_id: int, like: Outgoing, rank: Rank) -> None:
+        """What was posted in the lane of this write with `gather_seconds` need wait no longer."""
+        self._dispatcher(chat_id).release(lane_of(like, rank))
 
     def heard_from(self, chat_id: int) -> None:
         """The chat is open to the bot again, if it ever was not."""

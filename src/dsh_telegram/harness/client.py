@@ -23,7 +23,7 @@ from dsh_telegram.timing import wait_for
 # How long a command waits for a runtime that is starting.
 PATIENCE_SECONDS = 20
 SANDBOX_REQUESTS = ("launch", "launchSearch", "ended", "place", "mayFetch", "learnLinks", "notes")
-SESSION_REQUESTS = ("approve", "ask", "present", "tool", *SANDBOX_REQUESTS)
+SESSION_REQUESTS = ("approve", "ask", "present", "tool", "mayCall", *SANDBOX_REQUESTS)
 
 
 class Listener(Protocol):
@@ -142,6 +142,7 @@ class Harness:
         info = await self.call("modelInfo", provider=model.provider, model=model.name)
         return ModelInfo(
             efforts=[effort["id"] for effort in info.get("reasoning", {}).get("efforts", [])],
+            default_effort=info.get("reasoning", {}).get("defaultEffort"),
             context_window=info.get("context", {}).get("contextWindow"),
             sees_images="image" in info.get("inputModalities", ["image"]),
         )
@@ -150,6 +151,10 @@ class Harness:
         """Make the smallest real request, which is the only way to learn whether a key works."""
         failure = await self.call("tryModel", provider=model.provider, model=model.name)
         return events.parse_failure(failure) if failure else None
+
+    async def balance(self) -> list[tuple[str, str]]:
+        """Of the DeepSeek account: an amount for each currency."""
+        return [(amount, currency) for amount, currency in await self.call("balance")]
 
     async def skills(self, project: Path, session_id: str) -> list[Skill]:
         # With presets, skills are found only through an open session's agent.

@@ -1,14 +1,28 @@
 """What happens in a session."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from dsh_telegram.harness.errors import DISK_FULL_CODES
 
 
 @dataclass(frozen=True, slots=True)
+class Tokens:
+    input: int = 0  # without what was cached
+    cached: int = 0
+    output: int = 0
+
+    @property
+    def total(self) -> int:
+        return self.input + self.cached + self.output
+
+    def __add__(self, other: "Tokens") -> "Tokens":
+        return Tokens(self.input + other.input, self.cached + other.cached, self.output + other.output)
+
+
+@dataclass(frozen=True, slots=True)
 class TurnStarted:
-    pass
+    at: float
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,22 +48,48 @@ class Words:
 
 
 @dataclass(frozen=True, slots=True)
+class Reasoned:
+    text: str
+
+
+@dataclass(frozen=True, slots=True)
+class Used:
+    """By one model call, a subagent's or a compaction too. It is never replayed."""
+
+    model: str
+    tokens: Tokens
+    is_in_log: bool  # and so in a `Said` as well
+
+
+@dataclass(frozen=True, slots=True)
 class Said:
     """The whole of what `Words` spelled out."""
 
     text: str
     calls_tools: bool
+    tokens: Tokens = field(default_factory=Tokens)
 
 
 @dataclass(frozen=True, slots=True)
 class ToolCalled:
+    id: str
     name: str
     input: dict[str, str]  # the start of each text argument
 
 
 @dataclass(frozen=True, slots=True)
+class Output:
+    """The end of what a call's command has printed so far."""
+
+    id: str
+    text: str
+
+
+@dataclass(frozen=True, slots=True)
 class ToolFinished:
-    pass
+    id: str
+    is_error: bool = False
+    exit_status: int | None = None  # if its result ends like that of a command that failed
 
 
 @dataclass(frozen=True, slots=True)
@@ -77,20 +117,34 @@ class Titled:
 
 
 @dataclass(frozen=True, slots=True)
+class Subagent:
+    id: str
+    label: str
+    tool: str  # empty while it thinks
+    input: dict[str, str]
+
+
+@dataclass(frozen=True, slots=True)
 class BackgroundCommand:
+    id: str
     label: str
     is_agents_own: bool  # not a subagent's or a workflow's, which end with them
 
 
 @dataclass(frozen=True, slots=True)
 class Background:
-    subagents: int = 0
+    subagents: tuple[Subagent, ...] = ()
     commands: tuple[BackgroundCommand, ...] = ()
     goals: int = 0
 
     @property
     def total(self) -> int:
-        return self.subagents + len(self.commands) + self.goals
+        return len(self.subagents) + len(self.commands) + self.goals
+
+    @property
+    def leads_to_turn(self) -> bool:
+        """The agent's work is not over. A command that runs on may be only a server."""
+        return bool(self.subagents or self.goals)
 
     @property
     def lasting(self) -> "Background":
@@ -116,6 +170,7 @@ class TurnEnded:
     cursor: int
     kind: str  # completed, aborted, interrupted, error, max-tokens or blocked
     failure: Failure | None
+    at: float = 0
 
 
 @dataclass(frozen=True, slots=True)
@@ -146,8 +201,11 @@ Event = (
     | PromptReturned
     | AttemptStarted
     | Words
+    | Reasoned
+    | Used
     | Said
     | ToolCalled
+    | Output
     | ToolFinished
     | Retrying
     | Todos
@@ -165,8 +223,14 @@ def parse(event: dict[str, Any]) -> Event:
     match event["type"]:
         case "delta":
             return Words(event["text"])
+        case "reasoning":
+            return Reasoned(event["text"])
+        case "output":
+            return Output(event["id"], event["text"])
+        case "usage":
+            return Used(event["model"], Tokens(**event["tokens"]), event["isInLog"])
         case "turn/start":
-            return TurnStarted()
+            return TurnStarted(event["time"] / 1000)
         case "prompt":
             return PromptTaken(event["id"])
         case "returned":
@@ -174,11 +238,11 @@ def parse(event: dict[str, Any]) -> Event:
         case "attempt":
             return AttemptStarted()
         case "assistant/message":
-            return Said(event["text"], event["callsTools"])
+            return Said(event["text"], event["callsTools"], Tokens(**event["tokens"]))
         case "tool/call":
-            return ToolCalled(event["name"], event["input"])
+            return ToolCalled(event["id"], event["name"], event["input"])
         case "tool/result":
-            return ToolFinished()
+            return ToolFinished(event["id"], event["isError"], event["exitStatus"])
         case "llm/retry":
             return Retrying(event["retry"], event.get("maxRetries"), parse_failure(event["failure"]))
         case "todo/write":
@@ -186,8 +250,12 @@ def parse(event: dict[str, Any]) -> Event:
         case "session/title":
             return Titled(event["title"])
         case "background":
-            commands = tuple(BackgroundCommand(each["label"], each["isOwn"]) for each in event["commands"])
-            return Background(event["subagents"], commands, event["goals"])
+            commands = tuple(
+                BackgroundCommand(each["id"], each["label"], each["isOwn"]) for each in event["commands"]
+            )
+            return Background(
+                tuple(Subagent(**each) for each in event["subagents"]), commands, event["goals"]
+            )
         case "directory":
             return Moved(event["cwd"])
         case "goal/blocked":
@@ -196,9 +264,8 @@ def parse(event: dict[str, Any]) -> Event:
             reason = event["reason"]
             # A turn that is cancelled because its host shuts down was not stopped by anybody.
             kind = "interrupted" if reason.get("reason") == {"kind": "disposed"} else reason["kind"]
-            return TurnEnded(
-                event["seq"] + 1, kind, parse_failure(reason["error"]) if "error" in reason else None
-            )
+            failure = parse_failure(reason["error"]) if "error" in reason else None
+            return TurnEnded(event["seq"] + 1, kind, failure, event["time"] / 1000)
     raise ValueError(f"unknown event {event['type']}")
 
 

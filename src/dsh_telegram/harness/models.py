@@ -57,6 +57,7 @@ def named(typed: str, efforts: Mapping[Model, Sequence[str]], current: Model) ->
 @dataclass(frozen=True, slots=True)
 class ModelInfo:
     efforts: list[str]
+    default_effort: str | None
     context_window: int | None
     sees_images: bool
 
@@ -65,6 +66,7 @@ class ModelInfo:
 class ModelRules:
     default: Model
     allowed: list[Model] | None  # None: DSH's whole catalog
+    has_token_limit: bool
 
     @classmethod
     def of(cls, settings: Settings, profile_default: Model) -> "ModelRules":
@@ -75,7 +77,8 @@ class ModelRules:
             default = next((model for model in offered if model.provider == provider), offered[0])
         allowed = list(dict.fromkeys([default, *offered])) if settings.model or offered else None
         inherited = profile_default.effort if default.route == profile_default.route else None
-        return cls(Model(default.provider, default.name, settings.reasoning_effort or inherited), allowed)
+        default = Model(default.provider, default.name, settings.reasoning_effort or inherited)
+        return cls(default, allowed, bool(settings.daily_token_limit))
 
     @property
     def is_pinned(self) -> bool:
@@ -96,4 +99,5 @@ class ModelRules:
             "allowedModels": self.allowed and [allowed.route for allowed in self.allowed],
             "deniedTools": denied,
             "hiddenTools": list(_WITHHELD_TOOLS),
+            "hasLimit": self.has_token_limit,
         }

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from dsh_telegram import wording
-from dsh_telegram.commands import turns
+from dsh_telegram.commands import shell, turns
 from dsh_telegram.commands.menu import Menu
 from dsh_telegram.commands.request import Request
 from dsh_telegram.conversation.joining import follows
@@ -27,8 +27,11 @@ class Messages:
                 return self._edited_too_late(request, message, entry_id)
         if command:
             return await self._command(request, message, command)
-        if self._reader.asks_to_stop(message) and request.conversation.can_interrupt:
-            return await turns.interrupt(request)
+        if self._reader.asks_to_stop(message):
+            if request.conversation.can_interrupt:
+                return await turns.interrupt(request)
+            if request.conversation.shell.command:
+                return await shell.stop(request)
         return self._prompt(request, message)
 
     async def _command(self, request: Request, message: Message, typed: Command) -> None:

@@ -6,11 +6,11 @@ import secrets
 import socket
 from collections.abc import Callable
 from pathlib import Path
-from subprocess import DEVNULL, PIPE
 
 from dsh_telegram.config.hosts import Target
 from dsh_telegram.reasons import Flaw, SandboxProblem
-from dsh_telegram.sandbox.box import IS_MAC, Box, Programs
+from dsh_telegram.sandbox import running
+from dsh_telegram.sandbox.box import Box, Programs
 from dsh_telegram.sandbox.hosts import Reach
 from dsh_telegram.sandbox.proxy import Refused
 
@@ -44,7 +44,7 @@ async def prove(box: Box) -> Programs:
     canary.write_text(word)
     with socket.create_server(("127.0.0.1", 0)) as listener:
         try:
-            output, complaint = await _run(box, programs, str(canary), str(listener.getsockname()[1]))
+            output = await _run(box, programs, str(canary), str(listener.getsockname()[1]))
         except SandboxProblem as problem:
             raise _cannot_start(problem.detail) from None
         except OSError as error:
@@ -52,33 +52,14 @@ async def prove(box: Box) -> Programs:
     if word in output or canary.read_text() != word or (box.is_filtered and "connected" in output):
         raise SandboxProblem(Flaw.LEAKS)
     if not (box.temporary / "proof").exists():
-        raise _cannot_start(complaint)
+        raise _cannot_start(output)
     return programs
 
 
-async def _run(box: Box, programs: Programs, *arguments: str) -> tuple[str, str]:
+async def _run(box: Box, programs: Programs, *arguments: str) -> str:
     launch = await box.launch(programs, "read-only")
     proxy_port = str(box.network.proxy_port) if box.network else ""
-    start = [] if IS_MAC else ["--chdir", "/"]
-    command = [
-        *launch.argv,
-        *start,
-        "--",
-        "/usr/bin/env",
-        "bash",
-        "-c",
-        _SCRIPT,
-        "proof",
-        *arguments,
-        proxy_port,
-    ]
-    process = await asyncio.create_subprocess_exec(
-        *command, env=launch.env, cwd="/", stdin=DEVNULL, stdout=PIPE, stderr=PIPE
-    )
-    try:
-        output, complaint = await asyncio.wait_for(process.communicate(), _PROOF_SECONDS)
-    finally:
-        if process.returncode is None:
-            process.kill()
-            await process.wait()
-    return output.decode(errors="replace"), complaint.decode(errors="replace").strip()
+    output = bytearray()
+    words = ["bash", "-c", _SCRIPT, "proof", *arguments, proxy_port]
+    await asyncio.wait_for(running.run(launch, "/", words, output.extend), _PROOF_SECONDS)
+    return output.decode(errors="replace").strip()

@@ -81,6 +81,8 @@ class JobBook:
             self._jobs.set_outcome(job_id, outcome, self.now())
             if outcome == "missed":
                 tell_missed(replies, job_id, wording.jobs.not_started(job_of(record).label))
+            elif outcome == "limited" and record.outcome != outcome:
+                replies.say(wording.usage.job_held_up(job_of(record).label), series="limited")
 
 
 def _configured(entry: JobSettings, access: Access) -> Job:

@@ -1,5 +1,6 @@
 """All lasting state, in one SQLite file for each bot."""
 
+from datetime import date
 from pathlib import Path
 
 from dsh_telegram.store.cards import Cards
@@ -8,10 +9,12 @@ from dsh_telegram.store.database import Database
 from dsh_telegram.store.grants import Grants
 from dsh_telegram.store.inbox import Inbox
 from dsh_telegram.store.jobs import Jobs
+from dsh_telegram.store.ledger import Ledger
 from dsh_telegram.store.menus import Menus
 from dsh_telegram.store.outbox import Outbox
 
 DAY_SECONDS = 86_400
+LEDGER_DAYS = 30
 
 
 def database_path(data_dir: Path, bot_id: int) -> Path:
@@ -31,6 +34,7 @@ class Store:
         self.cards = Cards(database)
         self.grants = Grants(database)
         self.jobs = Jobs(database)
+        self.ledger = Ledger(database)
         self.menus = Menus(database)
 
     def prune(self, now: float) -> bool:
@@ -38,5 +42,6 @@ class Store:
         with self.transaction():
             self.outbox.prune(now - 30 * DAY_SECONDS)
             self.cards.prune(now - 30 * DAY_SECONDS)
+            self.ledger.prune(date.fromtimestamp(now).toordinal() - LEDGER_DAYS - 1)  # whatever the zone
             # Telegram repeats an update for a day at most, and may reuse its id after a week.
             return self.inbox.prune(now - 3 * DAY_SECONDS)

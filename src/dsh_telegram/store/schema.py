@@ -136,4 +136,21 @@ MIGRATIONS = [
     )
     WHERE state IN ('held', 'waiting', 'running') AND json_valid(payload)
     """,
+    """
+    CREATE TABLE spending (
+        day INTEGER NOT NULL,
+        conversation_id INTEGER NOT NULL,
+        model TEXT NOT NULL,
+        calls INTEGER NOT NULL,
+        input INTEGER NOT NULL,
+        cached INTEGER NOT NULL,
+        output INTEGER NOT NULL,
+        PRIMARY KEY (day, conversation_id, model)
+    ) WITHOUT ROWID;
+    CREATE TABLE ceilings (day INTEGER PRIMARY KEY, tokens INTEGER NOT NULL);
+    ALTER TABLE sessions ADD COLUMN calls INTEGER NOT NULL DEFAULT 0;
+    ALTER TABLE sessions ADD COLUMN input INTEGER NOT NULL DEFAULT 0;
+    ALTER TABLE sessions ADD COLUMN cached INTEGER NOT NULL DEFAULT 0;
+    ALTER TABLE sessions ADD COLUMN output INTEGER NOT NULL DEFAULT 0
+    """,
 ]

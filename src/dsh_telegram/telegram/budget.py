@@ -8,6 +8,7 @@ import contextlib
 import time
 from collections import deque
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from enum import Enum, auto
 
 _RECHECK_SECONDS = 0.02
@@ -16,6 +17,7 @@ _UNDER_WAY_SECONDS = 3
 _SHARED_PAUSE_SECONDS = 10
 _WARY_SECONDS = 600
 _MAX_SLOWDOWN = 8
+_YOUNG_SECONDS = 7
 
 
 class Cost(Enum):
@@ -56,6 +58,27 @@ class Window(Limit):
     def charge(self, now: float) -> None:
         self._ended.append(now)
 
+    def used(self, now: float) -> int:
+        return sum(end > now - self._seconds for end in self._ended)
+
+    def even_gap(self, now: float, reserve: int) -> float:
+        """The shortest gap at which calls could go on for ever, from here, and never find the window full."""
+        expiries = [end + self._seconds - now for end in self._ended if end > now - self._seconds]
+        calls = self._calls - reserve
+        numbered = enumerate(expiries, calls - len(expiries) + 1)
+        return max(self._seconds / calls, *(wait / number for number, wait in numbered if number > 0), 0)
+
+
+@dataclass(frozen=True)
+class _Pace:
+    """Of live updates: quick while the window is nearly empty, and then even, so that they never crawl."""
+
+    window: Window
+    shortest_gap: float
+    quick_calls: int
+    # Most answers end within seconds, and a pause follows. So a young one may go this much faster than even.
+    head_start: float
+
 
 class Bucket(Limit):
     def __init__(self, burst: int, seconds_each: float) -> None:
@@ -73,9 +96,10 @@ class Bucket(Limit):
 
 class _Chat:
     def __init__(self, is_group: bool, everywhere: Limit) -> None:
-        messages = Window(20, 60) if is_group else Bucket(4, 1)
+        messages: Limit = Window(20, 60) if is_group else Bucket(4, 1)
         edits = Window(30, 60)
-        signals: list[Limit] = [Window(20, 5), Window(40, 30)]
+        drafts = Window(40, 30)
+        signals: list[Limit] = [Window(20, 5), drafts]
         self.limits: dict[Cost, list[Limit]] = {
             Cost.SEND: [messages, everywhere],
             Cost.EDIT: [messages, everywhere, edits],
@@ -87,8 +111,8 @@ class _Chat:
         self.reserve = {messages: 8 if is_group else 1, everywhere: 15, edits: 1}
         # What a write leaves for each rank above its own. A group's next slot could otherwise be a minute away.
         self.kept_for_each_rank: dict[Limit, int] = {messages: 2 if is_group else 0, everywhere: 1}
-        # A quick start, then a steady pace that never runs into the longer windows.
-        self.pace = {Cost.EDIT: Bucket(2, 8) if is_group else Bucket(7, 2.8), Cost.DRAFT: Bucket(20, 1.6)}
+        editing = _Pace(messages, 0.87, 3, 0) if isinstance(messages, Window) else _Pace(edits, 0.87, 6, 0.9)
+        self.pace = {Cost.EDIT: editing, Cost.DRAFT: _Pace(drafts, 0.28, 21, 0.23)}
         self.banned_until = 0.0
         self.paused_until: dict[str, float] = {}
         self.wary_until = 0.0
@@ -113,13 +137,20 @@ class Budget:
         limits = [limit for limit in chat.limits[cost] if shared or limit is not self._everywhere]
         return max(0, chat.banned_until - now, *(limit.wait(now, 1 + kept.get(limit, 0)) for limit in limits))
 
-    def spare_wait(self, chat_id: int, cost: Cost, *, paced: bool = True) -> float:
+    def spare_wait(self, chat_id: int, cost: Cost) -> float:
         """Seconds until a call that can be dropped fits."""
         chat, now = self._chat(chat_id), self._clock()
         waits = [limit.wait(now, 1 + chat.reserve.get(limit, 0)) for limit in chat.limits[cost]]
-        if paced and cost in chat.pace:
-            waits.append(chat.pace[cost].wait(now, 1))
         return max(0, chat.banned_until - now, *waits)
+
+    def gap(self, chat_id: int, cost: Cost, age: float) -> float:
+        """From the live update that has just been made to the next edit or draft. `age` is that of its passage."""
+        chat, now = self._chat(chat_id), self._clock()
+        pace = chat.pace[cost]
+        gap = pace.window.even_gap(now, chat.reserve.get(pace.window, 0))
+        if age < _YOUNG_SECONDS:
+            gap = 0 if pace.window.used(now) < pace.quick_calls else gap - pace.head_start
+        return max(pace.shortest_gap, gap) * self.slowdown(chat_id)
 
     @contextlib.contextmanager
     def spending(self, chat_id: int, cost: Cost) -> Iterator[None]:
@@ -133,9 +164,6 @@ class Budget:
             for limit in chat.limits[cost]:
                 limit.started.remove(start)
                 limit.charge(now)
-            if cost in chat.pace:
-                for _ in range(self.slowdown(chat_id)):
-                    chat.pace[cost].charge(now)
 
     def flooded(self, chat_id: int, method: str, cost: Cost, seconds: float) -> None:
         """Telegram answered 429. That kind of call waits as told; whether others do depends on the kind."""

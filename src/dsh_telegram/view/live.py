@@ -1,21 +1,26 @@
 """Typing, and the live view of a turn: one silent message that is edited, or a native draft."""
 
 import asyncio
+import math
 import secrets
 import time
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 
 from dsh_telegram import wording
+from dsh_telegram.config.secrets import mask
 from dsh_telegram.containment import Tasks
 from dsh_telegram.delivery.outgoing import Keyboard, Kind, Outgoing
 from dsh_telegram.delivery.sender import Sender
+from dsh_telegram.harness.events import Subagent
 from dsh_telegram.render.text import Text
 from dsh_telegram.store import Store
 from dsh_telegram.store.cards import Card
 from dsh_telegram.telegram import errors
+from dsh_telegram.telegram.budget import Cost
 from dsh_telegram.timing import wait_for
+from dsh_telegram.view.progress import progress
 from dsh_telegram.view.replies import QUICK_TO_RENDER, Button, Replies, parts_of, render_markdown
 from dsh_telegram.view.turn import Turn
 
@@ -27,13 +32,19 @@ _FIRST_WORDS_SECONDS = 0.02
 # Too short to see. Typing sent just ahead of an instant answer could arrive after it, and linger.
 _BEFORE_TYPING_SECONDS = 0.04
 _TYPING_SECONDS = 4.5
-# Between updates, at the least. The budget's pace takes over after the first few.
-_GAP_SECONDS = {"message": 0.75, "edit": 0.75, "draft": 0.27}
-_LONG_TURN_SECONDS = 90
-_LONG_TURN_GAP_SECONDS = 5
-_TICK_SECONDS = 2.8
+_TICK_SECONDS = 5
 # A draft vanishes after 30 s.
 _SLOWEST_TICK_SECONDS = 20
+_LONGEST_WRITE_SECONDS = 30
+
+
+@dataclass(frozen=True)
+class Scene:
+    """What goes on beside the turn."""
+
+    waits_for_user: bool = False
+    is_between_turns: bool = False
+    subagents: tuple[Subagent, ...] = ()
 
 
 class LiveView:
@@ -47,18 +58,24 @@ class LiveView:
     def draft_id(self) -> int | None:
         return self._live.draft_id if self._live else None
 
-    def follow(self, turn: Turn | None, is_visible: bool, waits_for_user: bool) -> None:
-        if not is_visible:
-            self.clear()
+    def follow(self, turn: Turn | None, scene: Scene | None) -> None:
+        """With no scene there is no live message, unless the one there is about to become a receipt."""
+        if not scene:
+            if not (turn and turn.used_tools):
+                self.clear()
             return
         self._live = self._live or self._make()
-        self._live.wait_for_user(waits_for_user)
+        self._live.set_scene(scene)
         if turn:
             self.show(turn)
 
     def show(self, turn: Turn) -> None:
         if self._live:
             self._live.show(turn)
+
+    def keep_as(self, text: Text) -> bool:
+        """Returns whether there was a message to keep."""
+        return bool(self._live and self._live.keep_as(text))
 
     def clear(self) -> None:
         live, self._live = self._live, None
@@ -67,37 +84,53 @@ class LiveView:
 
 
 class Live:
-    def __init__(self, store: Store, sender: Sender, replies: Replies, tasks: Tasks, streaming: str) -> None:
+    def __init__(
+        self, store: Store, sender: Sender, replies: Replies, tasks: Tasks, streaming: str, stop_action: str
+    ) -> None:
         self._store, self._wire, self._replies, self._tasks = store, sender.wire, replies, tasks
         self._calm, self._streaming = sender.calm(replies.address.chat_id), streaming
-        self._chat_id = replies.address.chat_id
+        self._chat_id, self._stop_action = replies.address.chat_id, stop_action
         self._turn = Turn()
-        self._waiting_for_user = False
-        self._started = time.monotonic()
-        self._changed = asyncio.Event()
+        self._scene = Scene()
+        self._started = self._young_since = time.monotonic()
+        self._changed, self._due_sooner = asyncio.Event(), asyncio.Event()
         self._due_at = self._started + _MOMENT_SECONDS
-        self._has_shown_words = self._first_words_due = False
+        self._has_words = self._has_reasoning = False
         self._shown = Text()
         self._card: Card | None = None
         self._keyboard: Keyboard | None = None
         self._message_id: int | None = None
         self._writing: asyncio.Task[None] | None = None
-        self._is_plain = self._is_closed = False
+        self._is_plain = self._is_closed = self._is_kept = False
         self._is_usable = streaming != "off"
         self.draft_id = secrets.randbelow(2**31 - 1) + 1
         self._loops = [tasks.start(self._keep_typing), tasks.start(self._keep_showing)]
 
     def show(self, turn: Turn) -> None:
         self._turn = turn
-        if not self._has_shown_words and turn.latest_words.strip():
-            self._has_shown_words = self._first_words_due = True
-            self._due_at = time.monotonic() + _FIRST_WORDS_SECONDS
+        if not self._has_words:
+            # The first word of each kind does not wait for the pace.
+            self._has_words = bool(turn.latest_words.strip())
+            is_first_thought = not self._has_reasoning and bool(turn.reasoning.strip())
+            self._has_reasoning |= is_first_thought
+            if self._has_words or is_first_thought:
+                self._young_since = time.monotonic()
+                self._due_at = min(self._due_at, self._young_since + _FIRST_WORDS_SECONDS)
+                self._due_sooner.set()
         self._changed.set()
 
-    def wait_for_user(self, waiting: bool) -> None:
-        if waiting != self._waiting_for_user:
-            self._waiting_for_user = waiting
+    def set_scene(self, scene: Scene) -> None:
+        if scene != self._scene:
+            self._scene = scene
             self._changed.set()
+
+    def keep_as(self, text: Text) -> bool:
+        if not self._card:
+            return False
+        self._is_kept = self._is_closed = True
+        # An update that is under way must not land on top of it.
+        self._replies.turn_into(self._card, text, _LONGEST_WRITE_SECONDS if self._writing else 0)
+        return True
 
     def close(self) -> None:
         """Call it after posting the answer, which then never waits for the removal."""
@@ -105,7 +138,7 @@ class Live:
         for task in self._loops:
             task.cancel()
         # An edit may hang, and need not be waited for. A send must be, for its message's id.
-        if self._card and (self._message_id or not self._writing):
+        if self._card and not self._is_kept and (self._message_id or not self._writing):
             self._replies.delete_card(self._card)
 
     @property
@@ -118,7 +151,9 @@ class Live:
     async def _keep_typing(self) -> None:
         await asyncio.sleep(_BEFORE_TYPING_SECONDS)
         while True:
-            if not self._waiting_for_user and not (self._kind == "draft" and self._shown):
+            # A draft says the same, from the same budget.
+            has_draft = self._kind == "draft" and (self._shown or self._has_words or self._has_reasoning)
+            if not (self._scene.waits_for_user or self._scene.is_between_turns or has_draft):
                 self._replies.typing()
             await asyncio.sleep(_TYPING_SECONDS)
 
@@ -127,39 +162,48 @@ class Live:
         while self._is_usable:
             await self._calm.wait()
             self._changed.clear()
+            self._due_sooner.clear()
             write = Outgoing(self._kind)
             seconds = max(
-                budget.spare_wait(self._chat_id, write.cost, paced=not self._first_words_due),
+                budget.spare_wait(self._chat_id, write.cost),
                 budget.paused(self._chat_id, write.method),
                 self._due_at - time.monotonic(),
             )
             if seconds > 0:
-                await (asyncio.sleep(seconds) if self._has_shown_words else wait_for(self._changed, seconds))
+                await wait_for(self._due_sooner, seconds)
+                continue
+            # On some phones a draft blocks the keyboard, which the user needs in order to answer.
+            if write.kind == "draft" and self._scene.waits_for_user:
+                await self._changed.wait()
                 continue
             now = time.monotonic()
             age = now - self._started
             text = await self._view(age)
-            # On some phones a draft blocks the keyboard, which the user needs in order to answer.
-            if write.kind == "draft" and self._waiting_for_user:
-                await self._changed.wait()
-                continue
             if text != self._shown or write.kind == "draft":
-                gap = _LONG_TURN_GAP_SECONDS if age > _LONG_TURN_SECONDS else _GAP_SECONDS[write.kind]
-                self._due_at, self._first_words_due = now + gap * budget.slowdown(self._chat_id), False
-                # Shielded: if the turn ends meanwhile, the message's id is still needed to remove it.
-                self._writing = self._tasks.start(partial(self._write, text))
-                await asyncio.shield(self._writing)
-            tick = _TICK_SECONDS if age < _LONG_TURN_SECONDS else min(age / 10, _SLOWEST_TICK_SECONDS)
-            await wait_for(self._changed, now + tick - time.monotonic())
+                await self._update(text, now)
+            await wait_for(
+                self._changed,
+                now + min(max(_TICK_SECONDS, age / 10), _SLOWEST_TICK_SECONDS) - time.monotonic(),
+            )
+
+    async def _update(self, text: Text, now: float) -> None:
+        self._due_at = math.inf
+        # Shielded: if the turn ends meanwhile, the message's id is still needed.
+        self._writing = self._tasks.start(partial(self._write, text))
+        await asyncio.shield(self._writing)
+        cost = Cost.DRAFT if self._kind == "draft" else Cost.EDIT
+        self._due_at = min(
+            self._due_at, now + self._wire.budget.gap(self._chat_id, cost, now - self._young_since)
+        )
 
     async def _view(self, age: float) -> Text:
-        markdown = self._turn.latest_words
+        markdown, scene = mask.unfinished(self._turn.latest_words), self._scene
         is_quick = len(markdown) < QUICK_TO_RENDER
         words = render_markdown(markdown) if is_quick else await asyncio.to_thread(render_markdown, markdown)
-        waiting = self._waiting_for_user
-        text = self._turn.progress(
-            words, wording.turns.waiting_for_user() if waiting else wording.turns.processing(round(age))
+        clock = (
+            wording.turns.waiting_for_user() if scene.waits_for_user else wording.turns.processing(round(age))
         )
+        text = progress(self._turn, words, scene.subagents, clock)
         return parts_of(text.unformatted() if self._is_plain else text)[-1]
 
     async def _write(self, text: Text) -> None:
@@ -179,7 +223,9 @@ class Live:
             self._after_failure(write, error)
         finally:
             self._writing = None
-        if self._is_closed and self._card and write.kind != "edit":
+        if self._card and self._is_kept:
+            self._replies.release_card(self._card)
+        elif self._is_closed and self._card and write.kind != "edit":
             self._replies.delete_card(self._card)
 
     async def _attempt(self, write: Outgoing) -> None:
@@ -189,7 +235,7 @@ class Live:
         if not self._card:
             with self._store.transaction():
                 self._card = self._store.cards.add(self._replies.conversation_id, LIVE_CARD)
-                stop = Button(wording.turns.stop_button(), "interrupt")
+                stop = Button(wording.turns.stop_button(), self._stop_action)
                 self._keyboard = self._replies.keyboard(self._card, [[stop]])
         sent = await self._wire.attempt(
             self._chat_id, replace(write, keyboard=self._keyboard), self._message_id

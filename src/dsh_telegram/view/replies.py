@@ -179,10 +179,23 @@ class Replies:
     def _edit(self, card: Card, text: Text, keyboard: Keyboard | None, rank: Rank) -> None:
         self.post([Outgoing("edit", text, self.address.thread_id, keyboard)], card_id=card.id, rank=rank)
 
+    def turn_into(self, card: Card, text: Text, after_seconds: float) -> None:
+        """For good, and with no buttons. `release_card` ends the wait."""
+        with self._store.transaction():
+            self._cards.close(card.id)
+            edit = Outgoing("edit", parts_of(text)[0], self.address.thread_id, must_show=True)
+            self.post([edit], card_id=card.id, gather_seconds=after_seconds)
+
+    def release_card(self, card: Card) -> None:
+        self._sender.release(self.address.chat_id, Outgoing("edit", card_id=card.id), Rank.ANSWER)
+
     def delete_card(self, card: Card) -> None:
         with self._store.transaction():
             self._cards.close(card.id)
             self.post([Outgoing("delete", thread_id=self.address.thread_id)], card_id=card.id)
+
+    def is_open(self, card: Card) -> bool:
+        return self._cards.if_open(card.id) is not None
 
     def withdraw_card(self, card: Card) -> None:
         """It no longer holds. One that the user has answered stays."""

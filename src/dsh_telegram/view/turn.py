@@ -1,19 +1,16 @@
-"""A turn's events, folded into what the agent has said and is doing."""
+"""A turn's events, folded into what the agent has said, done and spent."""
 
 from dataclasses import dataclass, field, replace
-from itertools import groupby
 from typing import Any
 
-from dsh_telegram import wording
 from dsh_telegram.harness import events
+from dsh_telegram.harness.events import Said, Tokens
 from dsh_telegram.render.tail import Tail
-from dsh_telegram.render.text import Text, join, paragraphs, styled
-from dsh_telegram.view.replies import render_markdown
-from dsh_telegram.view.thinking import WithoutThinking, without_thinking
+from dsh_telegram.view.thinking import Thinking, without_thinking
 
-_NARRATION_CHARACTERS = 200
-_TODOS_SHOWN = 10
-_SUBJECT_KEYS = ("command", "file_path", "path", "pattern", "url", "description", "name")
+# More than is ever shown, so that a secret is masked whole before it is cut.
+_REASONING_CHARACTERS = 1000
+_SUBJECT_KEYS = ("command", "file_path", "pattern", "path", "url", "query", "description", "name", "job_id")
 
 
 def subject_of(tool_input: dict[str, Any]) -> str:
@@ -22,20 +19,33 @@ def subject_of(tool_input: dict[str, Any]) -> str:
 
 
 @dataclass(eq=False)
+class Step:
+    tool: str
+    subject: str
+    output: str = ""  # its end, while it runs
+    failed: bool = False
+    exit_status: int | None = None
+
+
+@dataclass(eq=False)
 class Turn:
+    started_at: float = 0
     prompt_ids: set[int] = field(default_factory=set)
+    record: list[Step | Said] = field(default_factory=list)
+    tokens: Tokens = field(default_factory=Tokens)
     began_work: bool = False
     used_tools: bool = False
     retries: int = 0
     lead_up: str = ""  # what the agent said just before the tools that it is calling now
-    _said: list[events.Said] = field(default_factory=list)
+    # What goes on at this moment.
+    reasoning: str = ""
+    at_work: dict[str, Step] = field(default_factory=dict)  # by the id of the call
+    retry: events.Retrying | None = None
+    todos: list[tuple[str, str]] = field(default_factory=list)
     _words: list[str] = field(default_factory=list)
     _words_are_stale: bool = False
-    _spoken: WithoutThinking = field(default_factory=WithoutThinking)
+    _thinking: Thinking = field(default_factory=Thinking)
     _tail: Tail = field(default_factory=Tail)
-    _tools: list[events.ToolCalled] = field(default_factory=list)
-    _retry: events.Retrying | None = None
-    _todos: list[tuple[str, str]] = field(default_factory=list)
 
     def apply(self, event: events.Event) -> None:
         match event:
@@ -44,81 +54,68 @@ class Turn:
             case events.AttemptStarted():
                 # A failed attempt's words are kept until others come, in case none do.
                 self.began_work, self._words_are_stale = True, True
-                self._spoken = WithoutThinking()
+                self._thinking, self.reasoning = Thinking(), ""
+            case events.Reasoned():
+                self._add_reasoning(event.text)
             case events.Words():
-                if words := self._spoken.add(event.text):
-                    self._add_words(words)
-            case events.Said():
-                event = replace(event, text=without_thinking(event.text))
-                self._words, self._retry, self.lead_up = [], None, event.text
-                if event.text.strip():
-                    self._said.append(event)
-                    self._tail.add("\n\n")
+                thought, spoken = self._thinking.add(event.text)
+                self._add_reasoning(thought)
+                self._add_words(spoken)
+            case Said():
+                self._end_passage(replace(event, text=without_thinking(event.text)))
+            case events.Used() if not event.is_in_log:
+                self.tokens += event.tokens
             case events.ToolCalled():
                 self.used_tools = True
-                self._tools.append(event)
-            case events.ToolFinished():
-                del self._tools[:1]
+                self.record.append(step := Step(event.name, subject_of(event.input)))
+                self.at_work[event.id] = step
+            case events.Output() if event.id in self.at_work:
+                self.at_work[event.id].output = event.text
+            case events.ToolFinished() if event.id in self.at_work:
+                step = self.at_work.pop(event.id)
+                step.output, step.exit_status = "", event.exit_status if step.tool == "bash" else None
+                step.failed = event.is_error or step.exit_status is not None
             case events.Retrying():
-                self._retry, self.retries = event, event.attempt
+                self.retry, self.retries = event, event.attempt
             case events.Todos():
-                self._todos = event.items
+                self.todos = event.items
+
+    def _add_reasoning(self, text: str) -> None:
+        if text:
+            self.reasoning, self.retry = (self.reasoning + text)[-_REASONING_CHARACTERS:], None
 
     def _add_words(self, text: str) -> None:
-        if self._words_are_stale and self._words:
+        if not text:
+            return
+        if self._words_are_stale or not self._words:
             self._words, self._tail = [], Tail()
-            self._tail.add("".join(f"{said.text}\n\n" for said in self._said[-3:]))
-        self._words_are_stale, self._retry = False, None
+        self._words_are_stale, self.retry = False, None
         self._words.append(text)
         self._tail.add(text)
 
+    def _end_passage(self, said: Said) -> None:
+        self._words, self.retry, self.reasoning, self.lead_up = [], None, "", said.text
+        self.tokens += said.tokens
+        if said.text.strip():
+            self.record.append(said)
+
     def recall(self, earlier: "Turn") -> None:
         """Add what was seen of this turn before a crash, and did not reach DSH's log."""
-        for said in earlier.passages():
-            if not any(known.text.lstrip().startswith(said.text.lstrip()) for known in self._said):
-                self._said.append(said)
+        logged = [said.text.lstrip() for said in self.passages()]
+        unlogged = (
+            s for s in earlier.passages() if not any(text.startswith(s.text.lstrip()) for text in logged)
+        )
+        self.record += unlogged
 
-    def passages(self) -> list[events.Said]:
-        unfinished = "".join(self._words)
-        return [*self._said, events.Said(unfinished, False)] if unfinished.strip() else self._said
+    def passages(self) -> list[Said]:
+        said, unfinished = [each for each in self.record if isinstance(each, Said)], "".join(self._words)
+        return [*said, Said(unfinished, False)] if unfinished.strip() else said
+
+    @property
+    def is_speaking(self) -> bool:
+        return bool(self._words)
 
     @property
     def latest_words(self) -> str:
-        """The end of what has been said, as Markdown."""
+        """The end of the latest passage, as Markdown."""
         return self._tail.markdown
-
-    def answer_source(self) -> str:
-        return "\n\n".join(said.text for said in self.passages())
-
-    def answer(self) -> Text:
-        """Everything that was said, with one-line narration between tools folded away."""
-        passages = self.passages()
-
-        def is_narration(said: events.Said) -> bool:
-            text = said.text.strip()
-            is_short = "\n" not in text and len(text) <= _NARRATION_CHARACTERS
-            return said.calls_tools and is_short and said is not passages[-1]
-
-        blocks = []
-        for folded, group in groupby(passages, is_narration):
-            texts = [render_markdown(said.text) for said in group]
-            blocks += [styled("expandable_blockquote", join("\n", texts))] if folded else texts
-        return paragraphs(*blocks)
-
-    def progress(self, words: Text, clock_line: str) -> Text:
-        """The live view, with the latest words rendered. While they stream, they are all that it shows."""
-        unfinished = next((i for i, (status, _) in enumerate(self._todos) if status != "completed"), 0)
-        todos = self._todos[max(0, unfinished - 2) :]
-        lines: list[Text | str] = [
-            f"{wording.turns.TODO_MARKS.get(status, '☐')} {wording.brief(text)}"
-            for status, text in todos[:_TODOS_SHOWN]
-        ]
-        if len(todos) > _TODOS_SHOWN:
-            lines.append(wording.queue.and_more(len(todos) - _TODOS_SHOWN))
-        if not (words and self._words) or self._retry:
-            lines.append(clock_line)
-        if self._tools and self._tools[-1].name != "ask_user_question":
-            lines.append(wording.turns.tool_at_work(self._tools[-1].name, subject_of(self._tools[-1].input)))
-        if self._retry:
-            lines.append(wording.turns.retrying(self._retry))
-        return paragraphs(words, join("\n", lines))

@@ -1,6 +1,7 @@
 """What the bridge says in a chat, in whole sentences. Words are looked up when they are used, never at import."""
 
 from dsh_telegram.wording import (
+    activity,
     asks,
     commands,
     delivery,
@@ -12,10 +13,12 @@ from dsh_telegram.wording import (
     sessions,
     status,
     turns,
+    usage,
 )
 from dsh_telegram.wording.language import brief
 
 __all__ = [
+    "activity",
     "asks",
     "brief",
     "commands",
@@ -28,4 +31,5 @@ __all__ = [
     "sessions",
     "status",
     "turns",
+    "usage",
 ]

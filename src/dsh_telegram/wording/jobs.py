@@ -84,6 +84,7 @@ def _last_run(outcome: str, at: datetime) -> str:
         "aborted": _("Last: stopped ({time})"),
         "interrupted": _("Last: interrupted ({time})"),
         "missed": _("Last: missed ({time})"),
+        "limited": _("Last: skipped at the daily token limit ({time})"),
         "timeout": _("Last: timed out ({time})"),
         "max-tokens": _("Last: reached the output limit ({time})"),
         "overlapped": _("Last: skipped, as the run before was still going ({time})"),

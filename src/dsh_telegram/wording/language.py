@@ -5,6 +5,9 @@ import re
 from collections.abc import Callable
 from datetime import datetime
 
+from dsh_telegram.config.secrets import mask
+
+_LONGEST_SECRET = 500
 _ENGLISH = gettext.NullTranslations()
 _SESSION_ID = re.compile(r' ?"?session-[0-9a-f-]{36}"?')
 
@@ -28,7 +31,8 @@ def sentences(*parts: str | None) -> str:
 
 
 def brief(text: str, limit: int = 60) -> str:
-    line = " ".join(text[: limit * 4].split())
+    # Masked first, since half a secret is no longer known as one.
+    line = " ".join(mask(text[: limit * 4 + _LONGEST_SECRET])[: limit * 4].split())
     return line if len(line) <= limit else line[: limit - 1] + "…"
 
 

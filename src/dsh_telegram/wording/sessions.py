@@ -35,8 +35,15 @@ def exported(transcript: Iterable[tuple[str, str]]) -> str:
         if (speaker := _("You") if role == "user" else _("Agent")) != last_speaker:
             blocks.append(f"## {speaker}")
         last_speaker = speaker
-        blocks.append(f"    🔧 {brief(text, 300)}" if role == "tool" else text)
+        blocks.append(_exported_passage(role, text))
     return "\n\n".join(filter(None, blocks)) + "\n"
+
+
+def _exported_passage(role: str, text: str) -> str:
+    # Indented, since no fence is safe from what a command prints.
+    marks = {"tool": ("    ", "🔧 "), "result": ("    ", "↳ "), "reasoning": ("> ", "💭 ")}
+    indent, mark = marks.get(role, ("", ""))
+    return "\n".join(indent + line for line in (mark + text).splitlines()) if mark else text
 
 
 def resumed(title: str) -> str:

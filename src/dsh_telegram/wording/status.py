@@ -4,7 +4,7 @@ from dsh_telegram.harness.errors import HarnessError, Outage
 from dsh_telegram.harness.events import Background
 from dsh_telegram.harness.models import Model
 from dsh_telegram.reasons import SandboxProblem
-from dsh_telegram.render.text import Text, bold, join
+from dsh_telegram.render.text import Text, bold, join, paragraphs
 from dsh_telegram.wording import problems, sandbox, sessions, turns
 from dsh_telegram.wording.language import _, brief, duration, ngettext, phrase, quoted, sentences
 
@@ -48,7 +48,11 @@ def report(
     waiting: int,
     unsent: int,
     jobs: list[str],
+    project: str,
+    is_planning: bool,
+    shell_command: str | None,
     background: Background,
+    tasks: list[Text | str],
     context: tuple[int | None, int | None],
     permission: str,
     network_is_open: bool,
@@ -57,15 +61,19 @@ def report(
     last_error: tuple[float, str] | None,
 ) -> Text:
     fields = {
+        _("Project:"): brief(project),
         _("Model:"): sessions.model_name(model) if model else _("not known"),
+        _("Plan mode:"): _("on") if is_planning else "",
         _("Queue:"): ngettext("{n} waiting", "{n} waiting", waiting),
         _("Still to send:"): ngettext("{n} message", "{n} messages", unsent) if unsent else "",
         _("Jobs running:"): brief(", ".join(jobs), 200),
-        _("Background:"): ", ".join(turns.background_work(background)),
+        _("Your command:"): brief(shell_command or ""),
         _("Context:"): _context(*context),
         _("Sandbox:"): sandbox.unusable(sandbox_problem) if sandbox_problem else permission,
         _("Network:"): _("open") if network_is_open else "",
         _("Polling:"): problems.polling(poll_problem) if poll_problem else _("healthy"),
         _("Last error:"): _last_error(*last_error) if last_error else _("none"),
     }
-    return join("\n", [bold(state), *(bold(name) + f" {value}" for name, value in fields.items() if value)])
+    facts = join("\n", [bold(state), *(bold(name) + f" {value}" for name, value in fields.items() if value)])
+    beside = bold(_("Background:")) + " " + ", ".join(turns.background_work(background))
+    return paragraphs(facts, join("\n", [beside, *tasks]) if background.total else None)

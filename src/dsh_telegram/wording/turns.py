@@ -1,12 +1,12 @@
 """A turn, while it runs and when it ends."""
 
+from dsh_telegram.config.secrets import mask_likely
 from dsh_telegram.harness.events import Background, Failure, GoalBlocked, Retrying
 from dsh_telegram.render.text import Text, code, italic, join, paragraphs
 from dsh_telegram.wording import problems
 from dsh_telegram.wording.language import _, brief, duration, ngettext, phrase, quoted, sentences
 
 ANSWER_FILE = "answer.md"
-TODO_MARKS = {"completed": "☑", "in_progress": "▸", "pending": "☐"}
 _COMMANDS_NAMED = 5
 
 stop_button = phrase("⏹ Stop")
@@ -23,6 +23,7 @@ output_limit = phrase("⚠️ The model reached its output limit before it finis
 waiting_for_user = phrase("💬 Waiting for your answer")
 answer_continues = phrase("… This is the start. The whole answer is in the file below.")
 partial = phrase("✂️ Partial answer:")
+said_earlier = phrase("Said on the way:")
 no_turn = phrase("No turn is running.")
 nothing_runs = phrase("Nothing is running.")
 incomplete = phrase(
@@ -32,10 +33,6 @@ incomplete = phrase(
 
 def processing(seconds: float) -> str:
     return _("⏳ Processing… {time}").format(time=duration(seconds))
-
-
-def tool_at_work(name: str, subject: str) -> Text:
-    return Text("🔧 ") + brief(name) + " " + code(brief(subject, 80))
 
 
 def _cause(failure: Failure) -> str:
@@ -112,7 +109,7 @@ def goal_blocked(goal: GoalBlocked) -> str:
 
 def background_work(background: Background) -> list[str]:
     kinds = [
-        (background.subagents, ngettext("{n} subagent", "{n} subagents", background.subagents)),
+        (len(background.subagents), ngettext("{n} subagent", "{n} subagents", len(background.subagents))),
         (len(background.commands), ngettext("{n} command", "{n} commands", len(background.commands))),
         (background.goals, ngettext("{n} goal", "{n} goals", background.goals)),
     ]
@@ -120,7 +117,9 @@ def background_work(background: Background) -> list[str]:
 
 
 def _with_commands(line: str, background: Background) -> Text:
-    named = [Text("• ") + code(brief(each.label)) for each in background.commands[:_COMMANDS_NAMED]]
+    named = [
+        Text("• ") + code(brief(mask_likely(each.label))) for each in background.commands[:_COMMANDS_NAMED]
+    ]
     return join("\n", [line, *named])
 
 

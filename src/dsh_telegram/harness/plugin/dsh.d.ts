@@ -7,24 +7,34 @@ type Awaitable<T> = T | Promise<T>
 // Models and messages
 
 interface ModelRoute { provider: string; model: string; reasoningEffort?: string }
-interface ModelRequest extends ModelRoute { messages: Message[]; maxTokens?: number; sessionId?: string }
+interface ModelRequest extends ModelRoute { messages: Message[]; maxTokens?: number; sessionId?: string; purpose?: string; signal?: AbortSignal }
+interface Usage { inputTokens: number; outputTokens: number; cacheReadTokens?: number; cacheWriteTokens?: number }
 
 type ContentBlock =
   | { type: 'text'; text: string }
+  | { type: 'reasoning'; text: string }
   | { type: 'image'; attachment: object }
-  | { type: 'reasoning' | 'file' | 'tool-call' | 'tool-addition' | 'tool-removal' }
+  | { type: 'file' | 'tool-call' | 'tool-addition' | 'tool-removal' }
 
 interface Message {
   id: string
   content: ContentBlock[]
   /** Other plugins add kinds of their own. */
-  source: { kind: 'user' | 'model' | 'tool' | 'system-prompt'; rpcId?: string; clientTimeZone?: string; form?: 'notice' | 'snapshot' }
+  source: {
+    kind: 'user' | 'model' | 'tool' | 'system-prompt' | 'tool-jobs'
+    rpcId?: string
+    clientTimeZone?: string
+    form?: 'notice' | 'snapshot'
+    summary?: string
+    senderSessionId?: string
+  }
 }
 
 type StreamChunk =
-  | { type: 'text-delta'; text: string }
+  | { type: 'text-delta' | 'reasoning-delta'; text: string }
+  | { type: 'usage'; usage: Usage }
   | { type: 'finish'; reason: { failure?: object } }
-  | { type: 'block-start' | 'block-end' | 'reasoning-delta' | 'tool-call-delta' | 'usage' }
+  | { type: 'block-start' | 'block-end' | 'tool-call-delta' }
 
 // Sessions and agents
 
@@ -34,9 +44,11 @@ interface LogData {
   'turn/end': object
   'step/start': object
   'user/message': Message
-  'assistant/message': { message: Message }
-  'tool/call': { name: string; arguments: string }
-  'tool/result': object
+  'step/end': object
+  'subagent/catalog': { childId: string; label?: string }
+  'assistant/message': { message: Message; usage?: Usage }
+  'tool/call': { callId: string; name: string; arguments: string }
+  'tool/result': { message: Message & { toolCallId: string; isError?: boolean } }
   'llm/retry': object
   'todo/write': object
   'session/title': object
@@ -45,7 +57,7 @@ interface LogData {
     | { operation: 'block'; roundsStarted: number; goal: { blockedReason: { code: string; message: string } } }
     | { operation: 'create' | 'edit' | 'pause' | 'resume' | 'complete' | 'clear' }
 }
-type LogEvent = { [T in keyof LogData]: { type: T; seq: number; data: LogData[T]; surfaceOp?: 'append' | object } }[keyof LogData]
+type LogEvent = { [T in keyof LogData]: { type: T; seq: number; time: number; data: LogData[T]; surfaceOp?: 'append' | object } }[keyof LogData]
 
 interface SessionHeader { id: string; cwd?: string; origin?: 'subagent'; parentSession?: string; agentPreset?: string }
 
@@ -75,7 +87,10 @@ interface Agent {
 interface AgentHandle { agent: Agent; dispose(): Promise<void> }
 interface AgentStart { agentOptions?: ModelRoute; setup?: (ctx: AgentContext, agent: Agent) => Awaitable<void> }
 
-interface Job { id: string; kind: 'bash' | 'workflow'; label: string; owner?: string; status: 'running' | 'stopping' | 'completed' | 'killed' | 'failed' }
+interface Job { id: string; kind: 'bash' | 'workflow'; label: string; startedAt: number; output: { total: number }; owner?: string; status: 'running' | 'stopping' | 'completed' | 'killed' | 'failed' }
+type JobEvent =
+  | { type: 'output'; id: string; owner?: string }
+  | { type: 'registered' | 'progress' | 'stopping' | 'settled' | 'removed'; job: Job }
 
 // Tools and the sandbox
 
@@ -148,11 +163,16 @@ interface InjectedServices {
   jobs: {
     list(caller?: string): Job[]
     wait(id: string, timeoutMs: number, caller?: string): Promise<Job>
+    readAt(id: string, from: number, caller?: string): { chunks: { text: string }[] }
     kill(id: string, caller?: string): unknown
-    events: { subscribe(filter: { owners: 'all' | 'scope' }, listener: (event: { job?: Job }) => void): Undo }
+    events: { subscribe(filter: { owners: 'all' | 'scope' }, listener: (event: JobEvent) => void): Undo }
   }
   llm: {
     stream(request: ModelRequest): AsyncIterable<StreamChunk>
+    /** Not in the list: the shape of DeepSeek's own adapter. */
+    registration(provider: string): {
+      adapter: { dependencies: { options(): { baseURL: string }; resolveAuth(connection: object): Promise<{ headers: Record<string, string> }> } }
+    }
     listProviders(): { id: string }[]
     listModels(provider: string): Promise<object[]>
     resolveModelInfo(provider: string, model: string): Promise<object>
@@ -202,6 +222,7 @@ interface OptionalServices {
     pause(agent: Agent, ref: { id: string; revision: number }): object
     get(agent: Agent): { id: string; revision: number; phase: 'active' | 'paused' | 'blocked' | 'complete'; activation: 'armed' | 'disarmed' } | undefined
   }
+  planMode: { get(agent: Agent): { active: boolean; pending?: boolean } }
   sessionProjectionCache: {
     cachedSnapshot(header: SessionHeader): { values: { title?: unknown } } | undefined
     coldSnapshot(header: SessionHeader, inheritedEventCount: number, events: LogEvent[]): object
@@ -227,7 +248,7 @@ interface Listeners {
   'agent/created': (payload: { agent: Agent }) => void
   'agent/disposed': (payload: { agent: Agent }) => void
   'agent/inbox/claimed': (payload: { agent: Agent; message: Message }) => void
-  'agent/pre-step': Middleware<[{ agent: Agent; messages: Message[] }], { kind: 'reject' } | { kind: 'enter'; messages: Message[] }>
+  'agent/pre-step': Middleware<[{ agent: Agent; messages: Message[]; step: number }], { kind: 'reject' } | { kind: 'enter'; messages: Message[] }>
   'agent/status': (payload: { agent: Agent; status: Agent['status'] }) => void
   'approval/request': Middleware<[ApprovalRequest], ApprovalOutcome>
   'goal/changed': (payload: { agent: Agent }) => void

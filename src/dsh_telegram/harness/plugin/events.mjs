@@ -1,10 +1,15 @@
 // The part of a session's log that the bridge needs.
+import { tokensOf } from './metering.mjs'
 
 // Marks the prompts that came over the link; DSH keeps the id in its log.
 export const PROMPT_PREFIX = 'bridge:'
 
 const GLIMPSED_ARGUMENTS = 20
 const GLIMPSED_CHARACTERS = 1000
+const EXPORTED_CHARACTERS = 100_000
+// The last line of what the bash tool returns. A command that fails is no error to DSH.
+const EXIT = /\[(?:exit code: (\d+)|killed by signal: \w+)\]$/
+const KILLED = 128
 // Python parses a page in one go, and does nothing else meanwhile.
 const PAGE_CHARACTERS = 500_000
 
@@ -14,14 +19,14 @@ export function promptIdOf(message) {
   return id?.startsWith?.(PROMPT_PREFIX) ? Number(id.slice(PROMPT_PREFIX.length)) : undefined
 }
 
-/** @param {ContentBlock[]} content */
-const textOf = (content) => content.flatMap((block) => (block.type === 'text' ? [block.text] : [])).join('')
+/** @param {ContentBlock[]} content @param {'text' | 'reasoning'} [type] */
+const textOf = (content, type = 'text') => content.flatMap((block) => (block.type === type ? [block.text] : [])).join('')
 
 /** Compaction logs rewritten copies of old messages, which are not news. @param {LogEvent} event */
 const isRewrite = (event) => typeof event.surfaceOp === 'object'
 
 /** The start of each text argument. The whole may be megabytes, or nested too deep to parse. @param {string} json */
-function glimpse(json) {
+export function glimpse(json) {
   try {
     const texts = Object.entries(JSON.parse(json)).filter(([, value]) => typeof value === 'string')
     return Object.fromEntries(texts.slice(0, GLIMPSED_ARGUMENTS).map(([name, text]) => [name, text.slice(0, GLIMPSED_CHARACTERS)]))
@@ -32,12 +37,16 @@ function glimpse(json) {
 
 /** @param {LogEvent} event @returns {LinkEvent | undefined} */
 export function slim(event) {
-  const { type, seq, data } = event
+  const { type, seq, time, data } = event
   if (isRewrite(event)) return
   switch (type) {
     case 'turn/start':
-    case 'tool/result':
-      return { type }
+      return { type, time }
+    case 'tool/result': {
+      const { toolCallId, isError, content } = data.message
+      const exit = EXIT.exec(textOf(content.slice(0, 1)).slice(-50))
+      return { type, id: toolCallId, isError: Boolean(isError), exitStatus: exit && Number(exit[1] ?? KILLED) }
+    }
     case 'step/start':
       return { type: 'attempt' }
     case 'user/message': {
@@ -47,10 +56,10 @@ export function slim(event) {
     case 'assistant/message': {
       const { content } = data.message
       const callsTools = content.some((block) => block.type === 'tool-call')
-      return { type, text: textOf(content), callsTools }
+      return { type, text: textOf(content), callsTools, tokens: tokensOf(data.usage) }
     }
     case 'tool/call':
-      return { type, name: data.name, input: glimpse(data.arguments) }
+      return { type, id: data.callId, name: data.name, input: glimpse(data.arguments) }
     case 'working-directory/change':
       return { type: 'directory', cwd: data.cwd }
     case 'goal/change':
@@ -59,17 +68,21 @@ export function slim(event) {
     case 'todo/write':
     case 'session/title':
     case 'turn/end':
-      return { ...data, type, seq }
+      return { ...data, type, seq, time }
   }
 }
 
-/** @param {LogEvent} event @returns {[string, string] | undefined} who spoke, and what they said */
-function passageOf(event) {
+/** @param {LogEvent} event @returns {[string, string][]} the kind of each, and its text */
+export function passagesOf(event) {
   const { type, data } = event
-  if (isRewrite(event)) return
-  if (type === 'user/message' && data.source.kind === 'user') return ['user', textOf(data.content)]
-  if (type === 'assistant/message') return ['assistant', textOf(data.message.content)]
-  if (type === 'tool/call') return ['tool', `${data.name} ${data.arguments.slice(0, GLIMPSED_CHARACTERS)}`]
+  if (isRewrite(event)) return []
+  if (type === 'user/message' && data.source.kind === 'user') return [['user', textOf(data.content)]]
+  if (type === 'tool/call') return [['tool', `${data.name} ${data.arguments.slice(0, EXPORTED_CHARACTERS)}`]]
+  if (type === 'tool/result') return [['result', textOf(data.message.content).slice(0, EXPORTED_CHARACTERS)]]
+  if (type !== 'assistant/message') return []
+  /** @type {[string, string][]} */
+  const both = [['reasoning', textOf(data.message.content, 'reasoning')], ['assistant', textOf(data.message.content)]]
+  return both.filter(([, text]) => text)
 }
 
 /** One page of the transcript, and where the next starts. @param {SessionLog} session @param {number} cursor */
@@ -78,10 +91,10 @@ export function transcriptOf(session, cursor) {
   let size = 0
   for (const event of session.snapshotEvents(cursor)) {
     if (size > PAGE_CHARACTERS) return { passages, next: event.seq }
-    const passage = passageOf(event)
-    if (!passage) continue
-    passages.push(passage)
-    size += passage[1].length
+    for (const passage of passagesOf(event)) {
+      passages.push(passage)
+      size += passage[1].length
+    }
   }
   return { passages, next: null }
 }

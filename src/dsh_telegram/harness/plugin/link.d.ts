@@ -5,20 +5,32 @@ interface Peer {
   notify(method: string, params: object): void
 }
 
+/** `input` is without what was cached. */
+interface Tokens { input: number; cached: number; output: number }
+
 type LinkEvent =
-  | { type: 'turn/start' | 'attempt' | 'tool/result' }
+  | { type: 'attempt' }
+  | { type: 'turn/start'; time: number }
   | { type: 'prompt' | 'returned'; id: number }
-  | { type: 'delta'; text: string }
-  | { type: 'assistant/message'; text: string; callsTools: boolean }
-  | { type: 'tool/call'; name: string; input: Record<string, string> }
-  | { type: 'background'; subagents: number; commands: { label: string; isOwn: boolean }[]; goals: number }
+  | { type: 'delta' | 'reasoning'; text: string }
+  | { type: 'assistant/message'; text: string; callsTools: boolean; tokens: Tokens }
+  | { type: 'usage'; model: string; tokens: Tokens; isInLog: boolean }
+  | { type: 'tool/call'; id: string; name: string; input: Record<string, string> }
+  | { type: 'output'; id: string; text: string }
+  | { type: 'tool/result'; id: string; isError: boolean; exitStatus: number | null }
+  | {
+      type: 'background'
+      subagents: { id: string; label: string; tool: string; input: Record<string, string> }[]
+      commands: { id: string; label: string; isOwn: boolean }[]
+      goals: number
+    }
   | { type: 'directory'; cwd: string }
   | { type: 'goal/blocked'; seq: number; rounds: number; code: string; message: string }
   // These also carry all the data of their log event.
-  | { type: 'llm/retry' | 'todo/write' | 'session/title' | 'turn/end'; seq: number }
+  | { type: 'llm/retry' | 'todo/write' | 'session/title' | 'turn/end'; seq: number; time: number }
 
 type SessionRequest =
-  | 'approve' | 'ask' | 'present' | 'tool'
+  | 'approve' | 'ask' | 'present' | 'tool' | 'mayCall'
   | 'launch' | 'launchSearch' | 'ended' | 'place' | 'mayFetch' | 'learnLinks' | 'notes'
 
 /** A session's sandbox. */
@@ -47,6 +59,8 @@ interface Policy {
   deniedTools: Record<string, string>
   /** Not offered to the model at all. */
   hiddenTools: string[]
+  /** Of tokens a day, so that each model call must be asked for. */
+  hasLimit: boolean
 }
 
 interface OpenParams {

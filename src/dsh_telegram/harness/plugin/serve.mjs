@@ -6,6 +6,7 @@ import { relayAsks } from './asks.mjs'
 import { checkpoint } from './checkpoints.mjs'
 import { confine } from './confine.mjs'
 import { transcriptOf } from './events.mjs'
+import { balance, meter } from './metering.mjs'
 import { Sessions } from './sessions.mjs'
 
 /** @type {ServiceName[]} */
@@ -30,7 +31,7 @@ const withReason = (error) => new Error(`${error?.code ?? error?.name}: ${error?
 export function serve(ctx, input, output, more = {}) {
   const peer = new JsonRpcLineTransport(input, output)
   const sessions = new Sessions(ctx, peer)
-  const undo = [...sessions.watch(), ...checkpoint(ctx, sessions), ...relayAsks(ctx, sessions)]
+  const undo = [...sessions.watch(), ...checkpoint(ctx, sessions), meter(ctx, sessions), ...relayAsks(ctx, sessions)]
   /** @type {(() => unknown)[]} */
   let unconfine = []
 
@@ -72,6 +73,13 @@ export function serve(ctx, input, output, more = {}) {
     prompt: (params) => sessions.get(params.sessionId).prompt(params),
     command: (params) => sessions.get(params.sessionId).command(params),
     contextTokens: ({ sessionId }) => ctx.get('tokenMeter').measure(sessions.get(sessionId).agent.session).totalTokens,
+    isPlanning({ sessionId }) {
+      const plan = ctx.get('planMode')?.get(sessions.get(sessionId).agent)
+      return plan?.pending ?? plan?.active ?? false
+    },
+    taskOutput: ({ sessionId, id }) => sessions.get(sessionId).background.outputOf(id),
+    endTask: ({ sessionId, id }) => sessions.get(sessionId).background.end(id),
+    balance: () => balance(ctx),
     transcript: ({ sessionId, cursor }) => transcriptOf(sessions.get(sessionId).agent.session, cursor),
   }
   peer.onRequest(async (method, params) => {

@@ -1,11 +1,10 @@
-// One open session of the bridge, with its subagents and background jobs.
+// One open session of the bridge.
+import { once } from 'node:events'
 import { readFile } from 'node:fs/promises'
 import { admitEncodedImages } from '@deepseek-ai/dsh-attachment'
 import { createUserMessage } from '@deepseek-ai/dsh-llm'
+import { Background } from './background.mjs'
 import { PROMPT_PREFIX, promptIdOf, slim } from './events.mjs'
-
-const LABEL_CHARACTERS = 200
-const STOPPING_JOB_MS = 5000
 
 /** @typedef {{path: string, mediaType: string}} Image */
 
@@ -16,15 +15,10 @@ export class Session {
   /** For the agent, from the sandbox. @type {Awaitable<boolean>} */
   mayHaveNotes = true
   /** @type {AgentHandle | undefined} */ handle
-  /** @type {Set<Agent>} */ subagents = new Set()
   /** @type {LinkEvent[]} */ #unsent = []
   #sending = Promise.resolve()
-  #background = JSON.stringify({ subagents: 0, commands: [], goals: 0 })
-  /** The command lines that a tool call is waiting for. DSH lists them among its jobs. @type {Set<ToolCall>} */
-  foreground = new Set()
   #interruptions = 0
-  /** While it is being interrupted: the news that would have woken the agent. @type {Message[] | undefined} */
-  heldBack
+  #isInterrupting = false
   /** @type {Promise<number> | undefined} */ closing
   /** @type {number | undefined} */ endingSince
   /** Set when nothing that happens any more is of interest to the bridge. */
@@ -35,6 +29,7 @@ export class Session {
     this.ctx = ctx
     this.peer = peer
     this.id = params.sessionId
+    this.background = new Background(ctx, this)
     this.policy = params.policy
     this.box = params.box
     this.selection = { current: params.policy.model }
@@ -56,7 +51,7 @@ export class Session {
   emit(event) {
     if (!event || !this.handle || this.muted) return
     const last = this.#unsent.at(-1)
-    if (last?.type === 'delta' && event.type === 'delta') last.text += event.text
+    if ((event.type === 'delta' || event.type === 'reasoning') && last?.type === event.type) last.text += event.text
     else this.#unsent.push(event)
     // DSH announces these before they are on disk, and the bridge is about to move its cursor past them.
     // If the disk fails, the answer is still better delivered than not.
@@ -97,34 +92,27 @@ export class Session {
     }
   }
 
-  #runningJobs() {
-    return [this.agent, ...this.subagents]
-      .flatMap((agent) => this.ctx.jobs.list(agent.id))
-      .filter((job) => job.owner && ['running', 'stopping'].includes(job.status))
+  /** Wait until the daily limit allows a model call. It is refused only when its turn is being stopped. @param {AbortSignal} [signal] */
+  async mayCall(signal) {
+    await this.#send() // what earlier calls have used
+    if (await this.request('mayCall', {}, signal)) return
+    if (signal && !signal.aborted) await once(signal, 'abort')
+    throw new Error('stopped at the daily token limit')
   }
 
-  /** Between its rounds a goal has no turn, but is about to start one. */
-  #armedGoal() {
-    const goal = this.ctx.get('goals')?.get(this.agent)
-    return goal?.phase === 'active' && goal.activation === 'armed' ? goal : undefined
-  }
-
-  /** @param {Job} job */
-  #outlivesTurn(job) {
-    return job.owner === this.id && job.kind !== 'workflow'
-  }
-
-  countBackground() {
-    if (!this.handle || this.closing) return
-    const awaited = [...this.foreground].map((call) => call.arguments?.command)
-    const commands = this.#runningJobs()
-      .filter((job) => !awaited.includes(job.label))
-      .map((job) => ({ label: job.label.slice(0, LABEL_CHARACTERS), isOwn: this.#outlivesTurn(job) }))
-    const subagents = [...this.subagents].filter((agent) => agent.status === 'running').length
-    const background = { subagents, commands, goals: Number(Boolean(this.#armedGoal())) }
-    const before = this.#background
-    this.#background = JSON.stringify(background)
-    if (this.#background !== before) this.emit({ type: 'background', ...background })
+  /**
+   * Whether a step may be taken. Of one that may not, the news is kept for the next.
+   * @param {Agent} agent @param {Message[]} messages @param {number} step
+   */
+  admits(agent, messages, step) {
+    if (agent.id !== this.id) return !this.closing && !this.#isInterrupting
+    const news = messages.filter((message) => message.source.form === 'notice')
+    const hushed = news.filter((message) => this.background.hushed.delete(String(message.source.senderSessionId)))
+    if (!this.closing && !this.#isInterrupting && !(step === 1 && hushed.length && news.length === messages.length)) return true
+    agent.whenIdle().then(() => {
+      if (!this.closing) for (const message of news) agent.inject(message)
+    })
+    return false
   }
 
   /** @param {Policy} policy */
@@ -179,28 +167,22 @@ export class Session {
   /** End the turn, its subagents and its workflows, and pause its goal. The agent's own commands run on. */
   async interrupt() {
     const { agent, ctx } = this
-    const goal = this.#armedGoal()
+    const goal = this.background.armedGoal()
     this.#interruptions += 1
+    this.#isInterrupting = true
     this.endingSince = performance.now()
-    const heldBack = (this.heldBack = /** @type {Message[]} */ ([]))
     try {
       agent.cancel({ kind: 'user' }, { keepInbox: true })
       if (goal) ctx.get('goals')?.pause(agent, { id: goal.id, revision: goal.revision })
       this.takeBackPrompts()
       await agent.whenIdle()
-      const workflows = this.#runningJobs().filter((job) => job.owner === this.id && !this.#outlivesTurn(job))
-      const ends = workflows.map((job) => ctx.jobs.wait(job.id, STOPPING_JOB_MS, this.id))
-      for (const job of workflows) ctx.jobs.kill(job.id, this.id)
-      const children = [...this.subagents].filter((child) => child.session.header.parentSession === this.id)
-      await Promise.allSettled([...ends, ctx.get('subagents')?.drainChildren(agent, children.map((child) => child.id))])
+      await this.background.endDelegated()
       await agent.whenIdle()
-      // The model reads at its next turn that they were stopped.
-      if (!this.closing) for (const message of heldBack) agent.inject(message)
     } finally {
-      this.heldBack = undefined
+      this.#isInterrupting = false
       if (!this.closing) this.endingSince = undefined
     }
-    this.countBackground()
+    this.background.report()
     await this.#send()
   }
 

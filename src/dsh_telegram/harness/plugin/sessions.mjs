@@ -112,10 +112,14 @@ export class Sessions {
     /** The session, if this is its own agent and not a subagent. @param {{id: string}} agent */
     const own = ({ id }) => (this.find(id)?.id === id ? this.find(id) : undefined)
     return [
-      ctx.on('session/event', (log, event) => own(log)?.emit(slim(event))),
+      ctx.on('session/event', (log, event) => {
+        own(log)?.emit(slim(event))
+        this.find(log.id)?.background.follow(log.id, event)
+      }),
       ctx.on('agent/assistant-stream', ({ agent, frame }) => {
         if (frame.type === 'start') own(agent)?.emit({ type: 'attempt' })
         else if (frame.chunk?.type === 'text-delta') own(agent)?.emit({ type: 'delta', text: frame.chunk.text })
+        else if (frame.chunk?.type === 'reasoning-delta') own(agent)?.emit({ type: 'reasoning', text: frame.chunk.text })
       }),
       // A turn can fail before it logs its prompt.
       ctx.on('agent/inbox/claimed', ({ agent, message }) => {
@@ -129,32 +133,34 @@ export class Sessions {
       ctx.on('agent/status', ({ agent, status }) => {
         const session = this.find(agent.id)
         if (!session) return
-        if (session.id !== agent.id) session.subagents.add(agent)
+        if (session.id !== agent.id) session.background.subagents.add(agent)
         else if (status === 'idle' && session.handle) session.takeBackPrompts()
-        session.countBackground()
+        session.background.report()
       }),
       ctx.on('agent/disposed', ({ agent }) => {
         const session = this.find(agent.id)
         this.#owners.delete(agent.id)
-        if (session?.subagents.delete(agent)) session.countBackground()
+        session?.background.forget(agent)
       }),
-      ctx.on('goal/changed', ({ agent }) => own(agent)?.countBackground()),
-      ctx.jobs.events.subscribe({ owners: 'all' }, (event) => this.find(event.job?.owner)?.countBackground()),
+      ctx.on('goal/changed', ({ agent }) => own(agent)?.background.report()),
+      ctx.jobs.events.subscribe({ owners: 'all' }, (event) => {
+        if (event.type === 'output') own({ id: String(event.owner) })?.background.reportOutput(event.id)
+        else this.find(event.job.owner)?.background.report()
+      }),
       ctx.on('tools/execute', async (call, next) => {
-        const session = call.name === 'bash' && !call.arguments?.run_in_background && this.find(call.agent?.id)
-        if (!session) return next()
-        session.foreground.add(call)
+        const waits = call.name === 'job_output' || (call.name === 'bash' && !call.arguments?.run_in_background)
+        const background = waits && this.find(call.agent?.id)?.background
+        if (!background) return next()
+        background.waitingCalls.add(call)
         try {
           return await next()
         } finally {
-          session.foreground.delete(call)
-          session.countBackground() // one that took too long has moved to the background
+          background.waitingCalls.delete(call)
+          background.report() // a command that took too long has moved to the background
         }
       }),
-      ctx.on('agent/pre-step', ({ agent, messages }, next) => {
-        const session = this.find(agent.id)
-        own(agent)?.heldBack?.push(...messages.filter((message) => message.source.form === 'notice'))
-        return session?.closing || session?.heldBack ? { kind: 'reject' } : next()
+      ctx.on('agent/pre-step', ({ agent, messages, step }, next) => {
+        return this.find(agent.id)?.admits(agent, messages, step) === false ? { kind: 'reject' } : next()
       }, { prepend: true }),
     ]
   }
