@@ -24,10 +24,10 @@ from tests.chaos.evidence import (
 )
 
 
-def check(acts, telegram, model, exits=()):
+def check(acts, telegram, model, exits=(), commands_run=()):
     """Returns the offending cases of each kind."""
     messages, started = telegram.messages(), starts(model)
-    delivered = {mark for message in messages for mark in marks(message)}
+    delivered = {mark for message in messages + telegram.receipts() for mark in marks(message)}
     history, conversations = History(model), defaultdict(list)
     for act in acts:
         conversations[act.place].append(act)
@@ -37,12 +37,15 @@ def check(acts, telegram, model, exits=()):
         ],
         "lost answers": sorted(_remembered(model) - delivered),
         "prompts run twice": _run_twice(model)
+        + [f"/sh {tag}" for tag, count in Counter(commands_run).items() if count > 1]
         + [
             f"{tag} after /stop"
             for own in conversations.values()
             for tag in stops.run_after_stop(own, telegram, started)
         ],
-        "unlabelled repeats": _unlabelled_repeats(messages),
+        "unlabelled repeats": _unlabelled_repeats(
+            messages + [m for m in telegram.receipts() if not m.is_live]
+        ),
         "answers out of order": _out_of_order(acts, telegram, started),
         "exits of the bridge": list(exits),
         "chats left stuck": _failed_probes(acts, telegram) + _still_live(telegram),
@@ -73,7 +76,7 @@ def _lost(acts, telegram, started, history):
             unanswered = [act for act in left if act.at < notice.at]
             covered = _covered(notice, target, unanswered, stops.overtaken_at(target, acts, started), history)
             left = [act for act in left if act not in covered]
-    work = [act for act in left if act.kind in (*PROMPTS, "unknown", "compact")]
+    work = [act for act in left if act.kind in (*PROMPTS, "unknown", "compact", "sh")]
     commands = [act for act in left if act not in work]
     return [act.tag for act in commands + stops.not_ended(work, acts, telegram, started)]
 
@@ -176,5 +179,7 @@ def _still_live(telegram):
     return [
         f"{place_of(m)}: live message {m.id}"
         for m in telegram.sent
-        if m.is_live and not m.deleted and ((m.chat, m.id) in named or was_heard(m, telegram))
+        if m.is_live
+        and not (m.deleted or m.is_receipt)
+        and ((m.chat, m.id) in named or was_heard(m, telegram))
     ]

@@ -92,6 +92,7 @@ _REPLIES = {
     "switch": r"(?m)^🆕 New session\.|^↩️ Back in",
     "sessions": r"^Which session\?|^There are no earlier sessions",
     "compact": r"^I can compact only when",
+    "usage": r"^This session:",
     "help": r"^Send me a message",
 }
 
@@ -107,6 +108,8 @@ def _answers(message, act):
         return f"Also({act.tag})" in text or any(tag == act.tag for tag, _ in marks(message))
     if act.kind == "get":
         return (f"get{act.tag}", "1") in marks(message) or f"I can't send G{act.tag}/" in text
+    if act.kind == "sh":
+        return message.reply_to == act.message_id
     if act.kind == "unknown":
         return f"There is no command /nosuch{act.tag}." in text
     return is_reply(message, act.kind) or (act.kind == "compact" and message.reply_to == act.message_id)

@@ -11,6 +11,8 @@ TEXTS = {
     "queue": "/queue P({tag})",
     "skill": "/survey P({tag})",
     "steer": "/steer P({tag})",
+    "sh": "/sh echo {tag} >> commands-run; sleep 0.3",
+    "usage": "/usage",
     "unknown": "/nosuch{tag}",
     "stop": "/stop",
     "switch": "/new",
@@ -31,6 +33,8 @@ _RIVALS = {
     "compact": 3,
     "sessions": 3,
     "get": 4,
+    "sh": 5,
+    "usage": 2,
 }
 _PRESS_RATE = 0.2
 _BUTTONS = {
@@ -57,6 +61,11 @@ class People:
     @property
     def messages(self):
         return sum(bool(act.message_id) for act in self.acts)
+
+    @property
+    def commands_run(self):
+        path = self._workspace / "commands-run"
+        return path.read_text().split() if path.exists() else []
 
     def write_skill(self):
         """Each version changes the menu."""
@@ -89,7 +98,10 @@ class People:
         act.message_id = message["message_id"]
 
     def press(self, message, label, data=None):
-        act = self._begin(_kind_of(label), place_of(message))
+        kind = (
+            "other" if "🔧 sh " in message.history[0][1] else _kind_of(label)
+        )  # that Stop is the command's own
+        act = self._begin(kind, place_of(message))
         act.query_id = self._telegram.press(message, label, data=data)
         return act
 

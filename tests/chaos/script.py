@@ -19,9 +19,9 @@ class _Verbatim:
     def __init__(self, wire):
         self.start, self.words, self._end = wire.start, wire.words, wire.end
 
-    def end(self, has_text, calls, stop):
+    def end(self, calls, stop):
         calls = [(id, name, json.loads(text).get("verbatim", text)) for id, name, text in calls]
-        return self._end(has_text, calls, stop)
+        return self._end(calls, stop)
 
 
 class UnrulyModel(Model):

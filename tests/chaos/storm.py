@@ -40,6 +40,7 @@ LEADS = {
     "Handover.switch": ["switch"],
     "Queue.finish": ["compact"],
     "Request.settling": ["prompt", "queue", "stop"],
+    "Shell": ["sh"],
     "Session._dispose": ["prompt", "switch"],
 }
 JOB = {"id": "tick", "cron": "* * * * *", "prompt": "report"}
@@ -233,7 +234,7 @@ class Storm:
         if not self._has_exited():
             self.bridge.stop()
         assert not any(map(is_alive, self._orphans)), "a runtime outlived its bridge"
-        return check(self.people.acts, self.telegram, self.model, self.exits)
+        return check(self.people.acts, self.telegram, self.model, self.exits, self.people.commands_run)
 
     def run(self, messages, kills, spells, progress=lambda storm: None):
         self.rage(messages, kills, progress)

@@ -24,7 +24,7 @@ from dsh_telegram.conversation.state import (
     after,
     next_step,
 )
-from dsh_telegram.conversation.work import DshCommand, File, ModelChoice, Prompt, Skill, Switch
+from dsh_telegram.conversation.work import DshCommand, File, ModelChoice, Prompt, ShellCommand, Skill, Switch
 from dsh_telegram.telegram.content import Attachment
 
 NOW = 1_000_000.0
@@ -36,6 +36,7 @@ A, B = (
 FOLLOW_UP, SECOND = (replace(B, id=id, message_id=id, kind="follow_up") for id in (6, 7))
 STEER, NEW, PLAN = replace(B, kind="steer"), Switch(id=3, kind="new"), DshCommand(id=4, text="/plan")
 SKILL, OLD = Skill(id=5, name="deploy"), replace(A, sent_at=NOW - 7200)
+SH = ShellCommand(id=8, text="ls")
 CLOSED, BLOCKED = {"phase": Phase.CLOSED}, {"phase": Phase.BLOCKED}
 DOWN = CLOSED | {"runtime_is_up": False}
 
@@ -90,6 +91,14 @@ def facts(**changes):
         ({"waiting": [STEER], "running": [replace(A, sender_id=2)]}, Send([STEER], True)),
         ({"waiting": [FOLLOW_UP], "has_turn": True, "last_sender": 1}, Send([FOLLOW_UP], True)),
         ({"waiting": [B, NEW, FOLLOW_UP], "running": [A]}, Wait()),
+        ({"waiting": [B, SH], "running": [A]}, SH),
+        ({"waiting": [SH, B], "has_shell_command": True}, Send([B], False)),
+        ({"waiting": [NEW, SH]}, Plain.CLOSE),
+        ({"quiet_seconds": 900, "has_shell_command": True}, Wait()),
+        ({"waiting": [A], "is_over_limit": True}, Wait()),
+        ({"waiting": [SH], "is_over_limit": True}, SH),
+        ({"waiting": [FOLLOW_UP], "running": [A], "is_over_limit": True}, Send([FOLLOW_UP], True)),
+        ({"waiting": [run := replace(A, expires_at=NOW + 9)], "is_over_limit": True}, Skip([run], "limited")),
         ({"waiting": [FOLLOW_UP], "is_interrupting": True}, Wait()),
         ({"waiting": [forward := replace(FOLLOW_UP, forwarded=True)], "running": [A]}, Send([forward], True)),
         ({"waiting": [replace(FOLLOW_UP, typed_units=4000)], "running": [A]}, Wait(pytest.approx(1.3))),
@@ -99,6 +108,15 @@ def facts(**changes):
         ),
         ({"waiting": [goal := replace(B, command="goal")], "running": [A]}, Send([goal], False)),
         ({"waiting": [B, FOLLOW_UP], "running": [A], "question_message": 5}, Answer([FOLLOW_UP])),
+        ({"waiting": [other := replace(B, sender_id=2)], "running": [A], "question_message": 1}, Wait()),
+        (
+            {
+                "waiting": [meant := replace(other, replies_to_question=True)],
+                "running": [A],
+                "question_message": 1,
+            },
+            Answer([meant]),
+        ),
         ({"waiting": [FOLLOW_UP], "running": [A], "question_message": 9}, Send([FOLLOW_UP], True)),
         ({"waiting": [replace(B, kind="queue")], "running": [A], "question_message": 1}, Wait()),
         (
@@ -122,7 +140,11 @@ def test_the_next_step(given, step):
         ({"waiting": [A], "background": 1}, Activity.PREPARING, True, False),
         (BLOCKED | {"waiting": [A]}, Activity.PREPARING, False, False),
         ({"waiting": [replace(A, expires_at=NOW - 1)]}, Activity.IDLE, False, False),
-        ({"background": 1}, Activity.BACKGROUND, False, False),
+        ({"background": 1}, Activity.IDLE, False, False),
+        ({"background": 1, "background_leads_to_turn": True}, Activity.BACKGROUND, True, False),
+        ({"waiting": [SH], "has_shell_command": True}, Activity.IDLE, False, False),
+        ({"waiting": [A], "is_over_limit": True}, Activity.PREPARING, False, False),
+        ({"running": [A], "is_over_limit": True, "holds_calls": True}, Activity.ASKING, True, False),
     ],
 )
 def test_the_activity_and_what_follows_from_it(given, doing, is_shown, is_timed):
@@ -152,6 +174,7 @@ works = st.one_of(
     st.builds(Skill, name=st.sampled_from(["known", "typo"])),
     st.builds(DshCommand),
     st.builds(ModelChoice),
+    st.builds(ShellCommand),
     st.builds(Switch, kind=st.just("new")),
 )
 
@@ -197,7 +220,9 @@ class World(RuleBasedStateMachine):
             now=self.facts.now + seconds, quiet_seconds=seconds, outage_seconds=down and down + seconds
         )
 
-    @rule(name=st.sampled_from(["is_sorting", "has_project", "is_wanted"]), value=st.booleans())
+    @rule(
+        name=st.sampled_from(["is_sorting", "has_project", "is_wanted", "is_over_limit"]), value=st.booleans()
+    )
     def surroundings_change(self, name, value):
         self.change(**{name: value})
 
@@ -267,7 +292,7 @@ class World(RuleBasedStateMachine):
                 )
                 self.revise(batch, lambda work: None)
                 self.change(Cause.RETRY, running=[], was_cut_off=False, is_wanted=True)
-            case Send() | Answer() | DshCommand() | ModelChoice():
+            case Send() | Answer() | DshCommand() | ModelChoice() | ShellCommand():
                 self.hand_over(step, batch)
         assert self.facts != before, "a step that changes nothing would be repeated for ever"
         return step
@@ -279,7 +304,7 @@ class World(RuleBasedStateMachine):
         assert not any(isinstance(work, Switch) and work.id < max(ids) for work in now.waiting)
         assert all(now.now - work.sent_at < 7200 or work.received_at == work.sent_at for work in batch)
         if isinstance(step, Send):
-            assert step.joins_turn or not now.running
+            assert step.joins_turn or not (now.running or now.is_over_limit)
             assert (
                 not step.joins_turn or batch[0].kind == "steer" or batch[0].sender_id == state.whose_turn(now)
             )
@@ -302,7 +327,7 @@ class World(RuleBasedStateMachine):
     def teardown(self):
         """However it got here: once the world is well again, all work ends and the session is closed."""
         self.dsh_is_back()
-        self.change(Cause.RETRY, is_sorting=False, has_project=True)
+        self.change(Cause.RETRY, is_sorting=False, has_project=True, is_over_limit=False)
         for _ in range(20 + 10 * self.last_id):
             self.dsh_finishes()
             if isinstance(step := self.step(), Wait) and step.seconds < math.inf:

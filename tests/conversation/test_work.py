@@ -51,9 +51,9 @@ def test_a_skill_and_a_new_session_keep_every_part_of_their_message():
     assert Switch.of(message, kind="new").first_prompt == message
 
 
-def test_a_title_or_a_file_that_was_only_replied_to_is_no_first_prompt():
+def test_a_title_or_a_message_that_was_only_replied_to_is_no_first_prompt():
     assert Switch(kind="resume", text="A title").first_prompt is None
-    assert Switch(kind="new", context="c", files=(replace(ONE, is_quoted=True),)).first_prompt is None
+    assert Switch(kind="new", context="c").first_prompt is None
 
 
 def test_an_edit_keeps_the_place_and_only_those_fetched_files_that_are_still_there():

@@ -198,7 +198,7 @@ def test_diagnostics_hold_no_secret_or_text(bridge, telegram, model):
     assert not re.search(f"confidential|{telegram.token}", json.dumps(report))
 
 
-def test_a_leading_think_block_is_never_shown(bridge, telegram, model):
+def test_a_leading_think_block_is_reasoning(bridge, telegram, model):
     model.on(
         "ponder", Reply(["<thi", "nk>secret ", "musing " * 1000, "</think>\n\n", "The answer", "."], pace=0.3)
     )
@@ -206,5 +206,7 @@ def test_a_leading_think_block_is_never_shown(bridge, telegram, model):
     telegram.say("ponder")
     bridge.settle()
     assert telegram.texts() == ["The answer."]
-    assert not any("musing" in text or "<thi" in text for m in telegram.sent for _, text in m.history)
+    shown = [text for message in telegram.sent for _, text in message.history]
+    assert any("💭 secret" in text for text in shown)
+    assert not any("think>" in text or "<thi" in text for text in shown)
     assert "no LaTeX or Mermaid" in model.requests[0].everything

@@ -153,7 +153,7 @@ def test_a_goal_runs_rounds_until_stopped(bridge, telegram, model):
     telegram.expect("tidy up")
     telegram.expect("Round 2")
     telegram.say("/stop")
-    assert "1 goal" in telegram.expect("Stopped").text
+    assert "goal is paused" in telegram.expect("Stopped").text
     bridge.settle()
     requests = len(model.requests)
     time.sleep(2)

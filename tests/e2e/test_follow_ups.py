@@ -105,3 +105,31 @@ def test_any_message_answers_a_question(bridge, telegram, model, way):
     assert json.loads(request.results[0])["answers"][0]["custom"] == expected[way]
     assert len(request.blocks("image")) == (way == "photo")
     assert not card.buttons
+
+
+def test_an_edit_of_a_follow_up_follows_it(bridge, telegram, model):
+    model.on("start", first := held())
+    bridge.start(streaming="off")
+    telegram.say("start")
+    model.expect("start")
+    reaction(telegram, sent := telegram.say("delete foo.txt"), "👌")
+    telegram.edit(sent, "delete bar.txt")
+    wait_until(lambda: len(telegram.calls_to("setMessageReaction")) == 2)
+    first.gate.set()
+    assert model.expect("bar.txt").prompt.endswith("It now reads:]\ndelete bar.txt")
+
+
+def test_an_open_card_is_named_and_an_option_is_no_stop_word(bridge, telegram, model):
+    question = {
+        "id": "q",
+        "question": "And the service?",
+        "options": [{"label": "Stop"}, {"label": "Restart"}],
+    }
+    model.on("ask me", tool("ask_user_question", questions=[question]))
+    bridge.start(streaming="off")
+    telegram.say("ask me")
+    telegram.expect("And the service?")
+    telegram.say("/steer be careful")
+    telegram.expect("as soon as you have answered")
+    telegram.say("stop")
+    assert '"custom":"stop"' in model.expect("be careful").results[0].replace(" ", "")

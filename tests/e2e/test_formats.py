@@ -34,6 +34,8 @@ def test_a_stored_database_is_taken_up_where_it_was_left(bridge, telegram, model
     telegram.update_ids = itertools.count(1000)  # the stored ones count as seen
     telegram.say("/access")
     telegram.expect("example.org, always" if version >= 3 else "no hosts")
+    telegram.say("/usage")
+    assert ("stored-model: 7.5k tokens" in telegram.expect("30 days").text) == (version >= 5)
 
 
 def test_what_jammed_a_format_1_outbox_is_delivered_in_order(bridge, telegram):

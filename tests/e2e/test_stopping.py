@@ -103,3 +103,31 @@ def test_a_stop_word_pauses_a_goal(bridge, telegram, model):
     assert len(model.requests) == requests
     telegram.say("/goal resume")
     wait_until(lambda: len(model.requests) > requests)
+
+
+@pytest.mark.needs("bwrap")
+def test_after_a_stop_neither_a_command_that_ends_nor_a_second_stop_word_wakes_the_agent(
+    bridge, telegram, model
+):
+    model.on("build", bash("until [ -e go ]; do sleep 0.05; done", run_in_background=True), held())
+    bridge.start(streaming="off")
+    telegram.say("build")
+    model.expect("build", 2)
+    for words, answer in {"halt": "still running", "stop!!": "No turn is running"}.items():
+        telegram.say(words)
+        telegram.expect(answer)
+    (bridge.workspace / "go").touch()
+    time.sleep(1.5)
+    assert len(model.requests) == 2
+    telegram.say("how did it go?")
+    assert "finished" in " ".join(model.expect("how did it go?").prompts)
+
+
+def test_new_says_at_once_what_it_ended_if_other_work_comes_first(bridge, telegram, model):
+    model.fallback = lambda request: held()
+    bridge.start(streaming="off")
+    telegram.say("first")
+    model.expect("first")
+    telegram.say("/queue second")
+    telegram.say("/new")
+    assert telegram.expect("after 1 waiting message").text.startswith("⏹ Stopped the turn.")

@@ -2,6 +2,8 @@
 
 import time
 
+import pytest
+
 from tests.kit.images import picture, png
 from tests.kit.model import held, tool
 from tests.kit.server import wait_until
@@ -120,3 +122,32 @@ def test_a_recording_is_saved_though_nobody_can_hear_it_and_git_ignores_it(bridg
     assert (bridge.workspace / "telegram-files/talk.opus").read_bytes() == b"OggS sound"
     assert b'filename="audio.ogg"' in wait_until(lambda: model.other_requests)[0][2]
     assert bridge.shell("git add -A; git status --short") == ""
+
+
+@pytest.mark.parametrize(
+    ("chat", "caption"), [(GROUP, "@test_bot merge"), (USER, "/new merge"), (GROUP, "/plan merge")]
+)
+def test_an_album_is_whole_when_its_last_caption_has_the_instruction(bridge, telegram, model, chat, caption):
+    bridge.allow(USER, GROUP)
+    bridge.start(streaming="off")
+    for name in "abc":
+        telegram.attach(
+            b"x", f"{name}.txt", chat=chat, media_group_id="g", **{"caption": caption} if name == "c" else {}
+        )
+        time.sleep(0.05)
+    bridge.settle()
+    (request,) = model.requests
+    assert (request.prompt.count("saved at"), "merge" in request.prompt) == (3, True)
+
+
+def test_the_rest_of_a_paste_is_text_and_a_groups_talk_is_its_own(bridge, telegram, model):
+    bridge.allow(USER, GROUP)
+    bridge.start(streaming="off")
+    with telegram.at_once():
+        for text in ("@test_bot " + "a" * 3000, "/sh is where it lives", "my door code is 1234"):
+            telegram.say(text, chat=GROUP)
+    telegram.attach(b"x", "private.txt", chat=GROUP, date=telegram.now() + 10)
+    bridge.settle()
+    assert [request.prompt for request in model.requests] == [
+        f"[From Owner]\n\n{'a' * 3000}\n/sh is where it lives"
+    ]

@@ -10,6 +10,7 @@ from dsh_telegram.files.names import spellings
         ("„my notes.txt“", "my notes.txt"),
         ("「报告.txt」", "报告.txt"),
         ("`a b`", "a b"),
+        ("Notes.md.", "notes.md"),
         ("a—b.txt", "a--b.txt"),
         ("Ada’s notes….txt", "Ada's notes....txt"),
         ("caf\u00e9.txt", "cafe\u0301.txt"),

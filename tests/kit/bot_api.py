@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import itertools
 import json
+import re
 import time
 from collections import defaultdict
 from collections.abc import Callable
@@ -56,6 +57,14 @@ class Sent:
     deleted: bool = False
     is_live: bool = False
     file: tuple | None = field(default=None, repr=False)  # name and content
+
+    @property
+    def is_receipt(self):
+        return bool(re.match(r"(↻ .*\n)?[✓✗⏹] \d+[smh].* · \d[\d,]* steps?", self.text))
+
+    @property
+    def rings(self):
+        return not self.params.get("disable_notification")
 
     @property
     def thread(self):

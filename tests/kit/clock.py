@@ -1,4 +1,4 @@
-"""A clock for the bridge's scheduler, which the test sets through a file."""
+"""A clock for the bridge's scheduler and its ledger, which the test sets through a file."""
 
 from datetime import datetime
 
@@ -10,6 +10,8 @@ class Clock:
         self.code = (
             "import pathlib; from dsh_telegram.schedule import book, scheduler\n"
             f"book.clock = lambda: float(pathlib.Path({str(self._path)!r}).read_text())\n"
+            "from dsh_telegram.conversation import allowance, runner\n"
+            "allowance.clock, runner._MIDNIGHT_SECONDS = book.clock, 0.05\n"
             "scheduler.LOOK_EVERY_SECONDS = 0.05\n"
         )
         bridge.inject(code=bridge.env.get("KIT_CODE", "") + self.code)

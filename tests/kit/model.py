@@ -36,6 +36,8 @@ class Reply:
     status: int = 200
     stop: str | None = None
     broken: bool = False  # the stream ends after the text
+    reasoning: list = field(default_factory=list)  # streamed before the text, in DeepSeek's format only
+    tokens: tuple = (10, 0, 5)  # fresh input, cached input and output
 
 
 def tool(name, text="", /, **arguments):
@@ -68,6 +70,7 @@ class Request:
     headers: dict
     at: float
     word_times: list = field(default_factory=list)
+    thought_times: list = field(default_factory=list)
     finished_at: float | None = None
     dropped: bool = False
 
@@ -143,6 +146,8 @@ class Model(Server):
     async def handle(self, http):
         if not http.path.endswith(("/messages", "/chat/completions")):
             self.other_requests.append((http.path, dict(http.headers), await http.read()))
+            if http.path == "/user/balance" and http.headers.get("Authorization") == f"Bearer {KEY}":
+                return web.json_response({"balance_infos": [{"currency": "CNY", "total_balance": "110.00"}]})
             is_speech = http.path.endswith("/audio/transcriptions") and self.transcript
             return web.json_response({"text": self.transcript}) if is_speech else web.Response(status=404)
         request = Request(
@@ -160,7 +165,7 @@ class Model(Server):
                 return web.json_response({"error": {"message": "scripted failure"}}, status=reply.status)
             response = web.StreamResponse(headers={"content-type": "text/event-stream"})
             await response.prepare(http)
-            await self._stream(request, reply, response, _OpenAi() if is_openai else _Messages())
+            await self._stream(request, reply, response, _OpenAi() if is_openai else _Messages(reply))
             if reply.broken:
                 await asyncio.sleep(0.1)
                 http.transport.abort()
@@ -171,7 +176,11 @@ class Model(Server):
 
     async def _stream(self, request, reply, response, wire):
         pieces = [reply.text] * bool(reply.text) if isinstance(reply.text, str) else reply.text
-        await response.write(wire.start(bool(pieces)))
+        await response.write(wire.start())
+        for thought in reply.reasoning:
+            request.thought_times.append(time.monotonic())
+            await response.write(wire.thought(thought))
+            await asyncio.sleep(reply.pace)
         started = time.monotonic()
         for number, piece in enumerate(pieces):
             if reply.pace:
@@ -186,48 +195,58 @@ class Model(Server):
                 for name, given in reply.tools
             ]
             request.finished_at = time.monotonic()
-            await response.write(wire.end(bool(pieces), calls, reply.stop))
+            await response.write(wire.end(calls, reply.stop))
             await response.write_eof()
 
 
 class _Messages:
+    def __init__(self, reply):
+        self._tokens, self._index, self._open = reply.tokens, -1, None
+
     def _event(self, type, **data):
         return f"event: {type}\ndata: {json.dumps({'type': type, **data})}\n\n".encode()
 
-    def start(self, has_text):
-        message = {
-            "id": "msg",
-            "role": "assistant",
-            "content": [],
-            "usage": {"input_tokens": 10, "output_tokens": 0},
+    def _close(self):
+        was_open, self._open = self._open, None
+        return self._event("content_block_stop", index=self._index) if was_open else b""
+
+    def _delta(self, block, **delta):
+        """Starts the block, unless it is the open one."""
+        opening = b""
+        if block != self._open:
+            opening = self._close()
+            self._index, self._open = self._index + 1, block
+            opening += self._event("content_block_start", index=self._index, content_block=block)
+        return opening + self._event("content_block_delta", index=self._index, delta=delta)
+
+    def start(self):
+        usage = {
+            "input_tokens": self._tokens[0],
+            "cache_read_input_tokens": self._tokens[1],
+            "output_tokens": 0,
         }
-        text = self._event("content_block_start", index=0, content_block={"type": "text", "text": ""})
-        return self._event("message_start", message=message) + text * has_text
+        return self._event(
+            "message_start", message={"id": "msg", "role": "assistant", "content": [], "usage": usage}
+        )
+
+    def thought(self, text):
+        return self._delta({"type": "thinking", "thinking": ""}, type="thinking_delta", thinking=text)
 
     def words(self, text):
-        return self._event("content_block_delta", index=0, delta={"type": "text_delta", "text": text})
+        return self._delta({"type": "text", "text": ""}, type="text_delta", text=text)
 
-    def end(self, has_text, calls, stop):
-        events = [self._event("content_block_stop", index=0)] * has_text
-        for index, (id, name, arguments) in enumerate(calls, has_text):
-            block = {"type": "tool_use", "id": id, "name": name, "input": {}}
-            events += [
-                self._event("content_block_start", index=index, content_block=block),
-                self._event(
-                    "content_block_delta",
-                    index=index,
-                    delta={"type": "input_json_delta", "partial_json": arguments},
-                ),
-                self._event("content_block_stop", index=index),
-            ]
+    def end(self, calls, stop):
+        events = [
+            self._delta(
+                {"type": "tool_use", "id": id, "name": name, "input": {}},
+                type="input_json_delta",
+                partial_json=given,
+            )
+            for id, name, given in calls
+        ]
         delta = {"stop_reason": stop or ("tool_use" if calls else "end_turn")}
-        return b"".join(
-            [
-                *events,
-                self._event("message_delta", delta=delta, usage={"output_tokens": 5}),
-                self._event("message_stop"),
-            ]
-        )
+        finish = self._event("message_delta", delta=delta, usage={"output_tokens": self._tokens[2]})
+        return b"".join([*events, self._close(), finish, self._event("message_stop")])
 
 
 class _OpenAi:
@@ -235,13 +254,13 @@ class _OpenAi:
         choice = {"index": 0, "delta": delta, "finish_reason": finish}
         return f"data: {json.dumps({'id': 'c', 'object': 'chat.completion.chunk', 'choices': [choice]})}\n\n".encode()
 
-    def start(self, has_text):
+    def start(self):
         return self._chunk({"role": "assistant", "content": ""})
 
     def words(self, text):
         return self._chunk({"content": text})
 
-    def end(self, has_text, calls, stop):
+    def end(self, calls, stop):
         tool_calls = [
             {"index": index, "id": id, "type": "function", "function": {"name": name, "arguments": arguments}}
             for index, (id, name, arguments) in enumerate(calls)

@@ -135,8 +135,12 @@ class Telegram(BotApi):
         return fault
 
     def messages(self, chat=None, containing=""):
-        """What the bot has sent, live messages aside."""
-        return [m for m in self.sent if not m.is_live and chat in (None, m.chat) and containing in m.text]
+        """What the bot has sent, live messages and receipts aside."""
+        said = (m for m in self.sent if not (m.is_live or m.is_receipt))
+        return [m for m in said if chat in (None, m.chat) and containing in m.text]
+
+    def receipts(self):
+        return [m for m in self.sent if m.is_receipt and not m.deleted]
 
     def texts(self, chat=None):
         return [message.text for message in self.messages(chat)]
@@ -156,7 +160,9 @@ class Telegram(BotApi):
 
     def expect_live(self, text=""):
         def find():
-            return next((m for m in self.sent if m.is_live and not m.deleted and text in m.text), None)
+            return next(
+                (m for m in self.sent if m.is_live and m.buttons and not m.deleted and text in m.text), None
+            )
 
         return wait_until(find, lambda: f"live {text!r} among {[m.text[:300] for m in self.sent]}")
 
@@ -164,4 +170,7 @@ class Telegram(BotApi):
         wait_until(lambda: text in message.text, lambda: f"{text!r} in {message.text!r}")
 
     def expect_no_live(self):
-        wait_until(lambda: all(m.deleted for m in self.sent if m.is_live), "live messages to be removed")
+        wait_until(
+            lambda: all(m.deleted or m.is_receipt for m in self.sent if m.is_live),
+            "live messages to be removed",
+        )

@@ -189,3 +189,8 @@ def test_the_tail_stays_small_and_remembers_an_open_fence():
     (block,) = render(tail.markdown).spans
     assert (block.kind, block.detail) == ("pre", "python")
     assert tail.markdown.endswith("    line(4999)\n")
+
+
+@pytest.mark.parametrize("line", [">100 ms is bad", ">= 3.10", "Python:\n>=3.11"])
+def test_a_comparison_at_the_start_of_a_line_keeps_its_sign(line):
+    assert render(line).value == line

@@ -51,21 +51,38 @@ def test_the_emulator_does_refuse_what_ignores_the_budget():
             world.call(1, Cost.SEND, lambda *_: 0)
 
 
+def stream(world, chat, cost, seconds):
+    """The moments at which the screen changes during one answer, the answer itself last."""
+    start = world.now
+    times = [world.call(chat, cost if cost is Cost.DRAFT else Cost.SEND, world.budget.spare_wait)]
+    while (due := times[-1] + world.budget.gap(chat, cost, times[-1] - start)) < start + seconds:
+        world.now = due
+        times.append(world.call(chat, cost, world.budget.spare_wait))
+        assert world.budget.wait(chat, Cost.SEND) == 0
+    world.now = max(world.now, start + seconds)
+    return [*times, world.call(chat, Cost.SEND, world.budget.wait)]
+
+
 @pytest.mark.parametrize(
-    ("chat", "cost", "longest_gap"), [(1, Cost.EDIT, 3), (1, Cost.DRAFT, 3), (-1, Cost.EDIT, 9)]
+    ("chat", "cost", "longest_gap"), [(1, Cost.EDIT, 3), (1, Cost.DRAFT, 1.5), (-1, Cost.EDIT, 7)]
 )
 def test_live_updates_keep_moving_and_leave_room_for_the_answer(chat, cost, longest_gap):
-    world, times = Simulation(), []
-    for _ in range(200):
-        times.append(world.call(chat, cost, world.budget.spare_wait, 0.15, 0.15))
-        assert world.budget.wait(chat, Cost.SEND) == 0
+    times = stream(Simulation(), chat, cost, 300)
     assert max(later - earlier for earlier, later in itertools.pairwise(times)) < longest_gap
+
+
+@given(st.sampled_from([Cost.EDIT, Cost.DRAFT]), st.lists(st.floats(2, 25), min_size=5, max_size=20))
+def test_answers_in_a_row_never_make_the_next_one_crawl(cost, lengths):
+    world = Simulation()
+    for seconds in lengths:
+        times = stream(world, 1, cost, seconds)
+        assert max(later - earlier for earlier, later in itertools.pairwise(times)) < 6
+        world.now += 1.2
 
 
 def test_after_a_429_the_chat_waits_and_then_goes_slower_for_a_while():
     def steady_gap():
-        times = [world.call(1, Cost.EDIT, world.budget.spare_wait) for _ in range(12)]
-        return times[-1] - times[-2]
+        return world.budget.gap(1, Cost.EDIT, 60)
 
     world = Simulation()
     usual = steady_gap()

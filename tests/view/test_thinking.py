@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from dsh_telegram.view.thinking import WithoutThinking, without_thinking
+from dsh_telegram.view.thinking import Thinking, without_thinking
 
 
 @pytest.mark.parametrize(
@@ -24,6 +24,14 @@ def test_only_a_leading_block_is_reasoning(text, spoken):
     st.integers(1, 9),
 )
 def test_it_makes_no_difference_how_the_text_arrives(tokens, size):
-    text, stream = "".join(tokens) + ".", WithoutThinking()
-    spoken = "".join(stream.add(text[at : at + size]) for at in range(0, len(text), size))
+    text, stream = "".join(tokens) + ".", Thinking()
+    spoken = "".join(stream.add(text[at : at + size])[1] for at in range(0, len(text), size))
     assert spoken.lstrip() == without_thinking(text).lstrip()
+
+
+def test_the_reasoning_is_passed_on_without_its_tags():
+    stream = Thinking()
+    assert (
+        "".join(stream.add(piece)[0] for piece in ("<thi", "nk>a < b", " holds</th", "ink>Yes"))
+        == "a < b holds"
+    )

@@ -30,7 +30,11 @@ class Command:
     takes: Literal["nothing", "words", "all"] = "nothing"
 
     def leaves_out(self, prompt: Prompt) -> bool:
-        return {"nothing": prompt.has_content, "words": bool(prompt.own_files), "all": False}[self.takes]
+        return {
+            "nothing": bool(prompt.text or prompt.own_files),
+            "words": bool(prompt.own_files),
+            "all": False,
+        }[self.takes]
 
 
 async def _jobs_are_off(request: Request) -> None:

@@ -7,12 +7,10 @@ from typing import Literal
 from dsh_telegram import wording
 from dsh_telegram.commands.request import Request
 from dsh_telegram.conversation import briefing
-from dsh_telegram.conversation.conversation import Conversation, Stopped
 from dsh_telegram.conversation.work import DshCommand
 from dsh_telegram.delivery.apologies import RESEND
 from dsh_telegram.delivery.order import Rank
 from dsh_telegram.harness.models import Model
-from dsh_telegram.render.text import paragraphs
 from dsh_telegram.store.conversations import Address
 from dsh_telegram.view.replies import Button
 
@@ -22,20 +20,11 @@ _JOBS_NAMED = 5
 _SUBCOMMANDS = {"plan": ("off",), "goal": ("clear", "pause", "resume", "edit")}
 
 
-def _tell_stopped(conversation: Conversation, stopped: Stopped) -> None:
-    text = paragraphs(
-        wording.turns.stopped(stopped.had_turn, stopped.ended, stopped.dropped),
-        wording.turns.goes_on(stopped.left, stopped.waiting),
-    )
-    turn = conversation.follower.turn
-    conversation.replies.say_stopped(text, awaits_answer=bool(turn and turn.passages()))
-
-
 async def stop(running_jobs: RunningJobs, request: Request) -> None:
     with request.settling() as replies:
         jobs = [wording.turns.job_goes_on(label) for label in running_jobs(replies.address)[:_JOBS_NAMED]]
         if stopped := request.conversation.stop():
-            _tell_stopped(request.conversation, stopped)
+            request.conversation.tell(stopped)
         elif files := replies.hold_back_files():
             retry = Button(wording.delivery.retry_button(), RESEND)
             replies.card(wording.delivery.files_held_back(files), [[retry]], rank=Rank.NOW)
@@ -46,20 +35,20 @@ async def stop(running_jobs: RunningJobs, request: Request) -> None:
 async def interrupt(request: Request) -> None:
     with request.settling() as replies:
         if stopped := request.conversation.interrupt():
-            _tell_stopped(request.conversation, stopped)
+            request.conversation.tell(stopped)
         else:
             replies.say(wording.turns.no_turn(), rank=Rank.NOW)
 
 
 async def steer(request: Request) -> None:
-    if request.prompt.has_content:
+    if request.prompt.has_content or (request.message and request.message.quoted):
         request.enqueue(replace(request.prompt, kind="steer"))
     else:
         request.reply(wording.commands.steer_usage())
 
 
 async def queue(request: Request) -> None:
-    if request.prompt.has_content:
+    if request.prompt.has_content or (request.message and request.message.quoted):
         request.enqueue(replace(request.prompt, kind="queue"))
     else:
         request.reply(wording.commands.queue_usage())

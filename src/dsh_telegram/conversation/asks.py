@@ -34,6 +34,7 @@ class _Ask:
     card: Card
     takes_text: bool
     takes_many: bool = False
+    labels: Sequence[str] = ()
     # A pressed button's value, typed text, or None when the turn has ended.
     inputs: asyncio.Queue[int | Typed | None] = field(default_factory=asyncio.Queue)
 
@@ -62,6 +63,11 @@ class Asks:
     def question_message(self) -> int | None:
         """The message that holds the open question, once it has been sent."""
         return self._store.cards.last_message(ask.card.id) if (ask := self._open_question) else None
+
+    def offers(self, typed: str) -> bool:
+        """Whether this is one of the open question's options."""
+        labels = ask.labels if (ask := self._open_question) else ()
+        return typed.casefold() in (label.casefold() for label in labels)
 
     def answer(self, typed: Typed) -> None:
         if ask := self._open_question:
@@ -160,7 +166,7 @@ class Asks:
             return wording.asks.question(number, total, question.get("header", ""), body, options, many)
 
         ask = await self._show(compose, buttons(), apart, takes_text=True)
-        ask.takes_many = many
+        ask.takes_many, ask.labels = many, [label for label, _ in options]
         while isinstance(given := await ask.inputs.get(), int) and given != _DONE:
             picked ^= {given}
             if not many:

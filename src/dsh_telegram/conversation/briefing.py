@@ -57,6 +57,10 @@ def context(message: Message, quoted: Quoted | None, bot_id: int, whole_result: 
     return "\n".join(lines)
 
 
+def edited(text: str) -> str:
+    return f"[The user has edited an earlier message. It now reads:]\n{text}"
+
+
 def scheduled_run(label: str, slot: datetime | None) -> str:
     occasion = f"for {slot.isoformat(timespec='minutes')}" if slot else "started by hand"
     return _defused(f"[Run of the scheduled job {label!r}, {occasion}]")

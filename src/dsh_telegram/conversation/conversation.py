@@ -1,6 +1,7 @@
 """One chat or topic, as commands and the scheduler see it: its facts, and what may be asked of it."""
 
 import asyncio
+import math
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
@@ -13,7 +14,7 @@ from dsh_telegram.conversation.brake import Brake
 from dsh_telegram.conversation.confinement import Confinement
 from dsh_telegram.conversation.follower import Follower
 from dsh_telegram.conversation.handouts import Handouts
-from dsh_telegram.conversation.joining import placed
+from dsh_telegram.conversation.joining import earlier_parts, placed
 from dsh_telegram.conversation.outcome import Outcomes
 from dsh_telegram.conversation.queue import Queue
 from dsh_telegram.conversation.scope import Scope
@@ -23,8 +24,11 @@ from dsh_telegram.conversation.state import Activity, Facts, Phase
 from dsh_telegram.conversation.work import Prompt, ShellCommand, Switch, Work
 from dsh_telegram.harness.client import Harness
 from dsh_telegram.harness.events import Background, BackgroundCommand
+from dsh_telegram.render.text import paragraphs
 from dsh_telegram.view.live import LiveView
 from dsh_telegram.view.replies import Replies
+
+_REPEATED_STOP_SECONDS = 5
 
 
 @dataclass
@@ -66,6 +70,7 @@ class Conversation:
     told_outage_since: float | None = None
     fetching: tuple[int, asyncio.Task[None]] | None = None  # with the id of its batch's first work
     ended_by_switch: Stopped | None = None
+    stopped_at: float = -math.inf
 
     def facts(self) -> Facts:
         return self._facts(self.queue.of("waiting"))
@@ -110,9 +115,12 @@ class Conversation:
         # Without the queue, which would be read again for each message of a backlog.
         facts, work = self._facts([]), replace(work, id=entry_id, received_at=time.time())
         is_busy = state.activity(facts).has_turn
+        if work.album and (parts := earlier_parts(work, self.queue.of("waiting"))):
+            work = replace(work, files=(*(file for part in parts for file in part.files), *work.own_files))
+            self.queue.drop(parts)
         if isinstance(work, Switch):
             if is_busy:
-                self.close()
+                self._make_way(self.queue.count("waiting"))
             self.queue.add(work, is_busy=False)
             return
         is_live = not (facts.is_sorting or state.is_stalled(facts))
@@ -121,6 +129,22 @@ class Conversation:
         if isinstance(work, Prompt):
             self.brake.ask_again()
         self.session.unblock()
+
+    def _make_way(self, waiting: int) -> None:
+        """If other work comes before the switch, what was ended is said now, and not after that work."""
+        self.close()
+        if waiting and (stopped := self.ended_by_switch):
+            self.ended_by_switch = None
+            self.tell(stopped, wording.sessions.switch_waits(waiting))
+
+    def tell(self, stopped: Stopped, more: str | None = None) -> None:
+        ended = wording.turns.stopped(stopped.had_turn, stopped.ended, stopped.dropped)
+        text, turn = (
+            paragraphs(ended, wording.turns.goes_on(stopped.left, stopped.waiting), more),
+            self.follower.turn,
+        )
+        self.replies.say_stopped(text, awaits_answer=bool(turn and turn.passages()))
+        self.stopped_at = time.monotonic()
 
     def release(self, ids: list[int], run: bool) -> int:
         """Decide about work that was held for the user's word."""
@@ -157,7 +181,9 @@ class Conversation:
 
     @property
     def can_interrupt(self) -> bool:
-        return self.activity is not Activity.IDLE or self._background.passing.total > 0
+        """Whether a stop word means that. Just after a stop, it is only said twice."""
+        is_repeat = time.monotonic() - self.stopped_at < _REPEATED_STOP_SECONDS
+        return is_repeat or self.activity is not Activity.IDLE or self._background.passing.total > 0
 
     def interrupt(self) -> Stopped | None:
         """End the turn with its follow-ups and subagents; or, if none has begun, what was about to."""

@@ -89,6 +89,8 @@ class Handover:
         await self._send(batch, text, joins_turn)
         if joins_turn:
             self._queue.mark_joined(batch)
+            if self._conversation.facts().is_asking:
+                self._replies.say(wording.asks.card_comes_first(), head.message_id, rank=Rank.REPLY)
 
     async def _send(self, batch: Sequence[Prompt], text: str, joins_turn: bool) -> None:
         head, line = batch[0], f"/{batch[0].command}" if batch[0].command else None

@@ -12,7 +12,7 @@ _TELEGRAM_UNITS = 4096
 _SAME_BURST_SECONDS = 2
 # Messages that were sent apart, and arrive closer than this, have been lying at Telegram.
 _SAME_POLL_SECONDS = 0.5
-_WAIT_FOR_MORE_SECONDS = 1.3
+WAIT_FOR_MORE_SECONDS = 1.3
 
 
 def _is_paste_part(work: Work) -> bool:
@@ -35,6 +35,17 @@ def follows(work: Work, earlier: Work | None) -> bool:
     # A command says how its words are to be taken, which does not hold for the next line that is typed.
     is_more = is_plain(earlier) or _is_paste_part(earlier) or work.forwarded or bool(work.own_files)
     return is_more and abs(work.sent_at - earlier.sent_at) <= _SAME_BURST_SECONDS
+
+
+def continues_paste(work: Work, earlier: Work | None) -> bool:
+    return bool(earlier and _is_paste_part(earlier) and work.typed_units and follows(work, earlier))
+
+
+def earlier_parts(work: Work, waiting: Sequence[Work]) -> list[Work]:
+    """Of an album whose command is in a later caption, where a client puts that of some documents."""
+    if is_plain(work) or not isinstance(work, Prompt | Skill | Switch):
+        return []
+    return [each for each in waiting if is_plain(each) and work.album and each.album == work.album]
 
 
 def placed(work: Work, waiting: Work | None, turn_of: int | None, is_live: bool) -> Work:
@@ -71,12 +82,12 @@ def batch_from(head: Prompt, waiting: Sequence[Work]) -> list[Prompt]:
 def seconds_to_hold(last: Prompt, now: float, joins_turn: bool) -> float:
     """How long more of the same may still arrive. An ordinary short message is never held.
 
-    The rest of an album or of some forwards can join a turn as well as the first, but half a paste misleads.
+    Further forwards can join a turn as well as the first. Half a paste misleads, and an album may end in /queue.
     """
-    if not (_is_paste_part(last) or (not joins_turn and (last.album or last.forwarded))):
+    if not (_is_paste_part(last) or last.album or (last.forwarded and not joins_turn)):
         return 0
     # One that seems to be from the future, since the clock was set back, has waited enough.
-    return max(0, last.received_at + _WAIT_FOR_MORE_SECONDS - now) if last.received_at <= now else 0
+    return max(0, last.received_at + WAIT_FOR_MORE_SECONDS - now) if last.received_at <= now else 0
 
 
 def prompt_text(batch: Sequence[Prompt]) -> str:

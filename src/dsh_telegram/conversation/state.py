@@ -272,7 +272,7 @@ def _prompt_step(head: Prompt, facts: Facts) -> Step:
         [work for work in _before_any_switch(facts) if isinstance(work, Prompt)],
         whose_turn(facts),
     )
-    if answer := next((work for work in prompts if _answers(work, facts.question_message)), None):
+    if answer := next((work for work in prompts if _answers(work, facts.question_message, turn_of)), None):
         batch = batch_from(answer, facts.waiting)
         return _preparation(batch, facts, joins_turn=False) or Answer(batch)
     if turn_of is None:
@@ -298,9 +298,10 @@ def _joining_step(joiners: Sequence[Prompt], facts: Facts) -> Step:
     return Wait(seconds)
 
 
-def _answers(work: Prompt, question_message: int | None) -> bool:
-    """Not if it was sent before the question was."""
-    return bool(is_plain(work) and question_message and question_message < (work.message_id or 0))
+def _answers(work: Prompt, question_message: int | None, turn_of: int | None) -> bool:
+    """Not if it was sent before the question was. Someone who was not asked must reply to it."""
+    is_meant = is_plain(work) and (work.replies_to_question or turn_of in (work.sender_id, 0, None))
+    return bool(is_meant and question_message and question_message < (work.message_id or 0))
 
 
 def _joins(work: Prompt, turn_of: int) -> bool:

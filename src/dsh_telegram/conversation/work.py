@@ -52,7 +52,7 @@ class _Queued:
 
     @property
     def has_content(self) -> bool:
-        return bool(self.text or self.own_files)
+        return bool(self.text or self.files)
 
     @property
     def command_word(self) -> str:
@@ -73,6 +73,7 @@ class Prompt(_Queued):
     kind: Literal["prompt", "follow_up", "steer", "queue"] = "prompt"
     command: Literal["", "plan", "goal"] = ""  # DSH's own, which takes the prompt as its argument
     is_addition: bool = False  # to its sender's last message, which was still being got ready
+    replies_to_question: bool = False
     images_checked: bool = False
     expires_at: float | None = None  # a repeating job is skipped after this
     due_at: float | None = None  # a one-off job runs anyway, and says that it is late

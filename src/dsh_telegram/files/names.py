@@ -15,4 +15,7 @@ def spellings(typed: str) -> list[str]:
     plain = unquoted.translate(_SMART)
     # macOS writes accents as separate characters, and keyboards as one.
     forms = (unicodedata.normalize(form, name) for name in (unquoted, plain) for form in ("NFC", "NFD"))
-    return [name for name in dict.fromkeys([typed, unquoted, plain, *forms]) if name]
+    # A keyboard ends a sentence with a full stop, and starts one with a capital.
+    bare = unquoted.rstrip(".,。")
+    names = [typed, unquoted, plain, *forms, bare, bare[:1].lower() + bare[1:]]
+    return [name for name in dict.fromkeys(names) if name]

@@ -64,8 +64,9 @@ class Reader:
         """All that the message holds. Of a command's words, that is those after its name."""
         quoted, card = message.quoted, self._card_replied_to(message)
         result = str(card.data) if card and card.kind == RESULT_CARD else None
-        if quoted and card and card.kind == ASK_CARD and self._store.cards.if_open(card.id):
-            quoted = quoted if quoted.is_excerpt else None  # the agent knows what it has just asked
+        replies_to_question = bool(card and card.kind == ASK_CARD and self._store.cards.if_open(card.id))
+        if replies_to_question and quoted and not quoted.is_excerpt:
+            quoted = None  # the agent knows what it has just asked
         quoted_files = (File(each, is_quoted=True) for each in (quoted.attachments if quoted else ()))
         return Prompt(
             text=briefing.own_words(
@@ -73,6 +74,7 @@ class Reader:
             ),
             context=briefing.context(message, quoted, self._bot_id, result),
             files=(*quoted_files, *map(File, message.attachments)),
+            replies_to_question=replies_to_question,
             typed_units=message.typed_units,
             album=message.album,
             forwarded=bool(message.written_by),

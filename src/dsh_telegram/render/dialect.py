@@ -6,7 +6,7 @@ from typing import Any
 
 from markdown_it import MarkdownIt, helpers
 from markdown_it.parser_inline import ParserInline
-from markdown_it.rules_block import StateBlock, lheading
+from markdown_it.rules_block import StateBlock, blockquote, lheading
 from markdown_it.rules_block.table import escapedSplit, getLine, table
 from markdown_it.rules_inline.state_inline import StateInline
 
@@ -20,6 +20,7 @@ MAX_NESTING = 30
 MARKER = re.compile(rf"[\n\\`~*_\[\]{OPEN}]|!(?=\[)")
 
 _PATH_SO_FAR = re.compile(r"(?:\b[A-Za-z]:|\\[\w.][^\s\\]*)\Z")
+_COMPARISON = re.compile(r">[=\d]")
 _LIST_NUMBER = re.compile(r"(?:\A|\n)\d{1,9}\Z")
 _UNDERLINE = re.compile(r"\n(?<!\n\n)[ >]*+(?:=++|-++) *+$", re.MULTILINE)
 _AMOUNT = re.compile(rf"\\\$ ?[\d{OPEN}]|(?<=\d)\\[$%]")
@@ -100,6 +101,12 @@ def _table(state: StateBlock, start: int, end: int, silent: bool) -> bool:
     return True
 
 
+def _quote(state: StateBlock, start: int, end: int, silent: bool) -> bool:
+    """A line that starts with `>100 ms` or `>= 3.10` is a comparison."""
+    is_comparison = _COMPARISON.match(state.src, state.bMarks[start] + state.tShift[start])
+    return not is_comparison and blockquote(state, start, end, silent)
+
+
 def _cells(row: str) -> list[str]:
     cells = escapedSplit(row.strip())
     return [cell.strip() for cell in cells[0 if cells[0] else 1 : None if cells[-1] else -1]]
@@ -152,6 +159,7 @@ parser.core.ruler.enableOnly(["block"])
 parser.block.ruler.enable("table")
 parser.block.ruler.disable(["reference", "html_block"])
 parser.block.ruler.at("table", _table, {"alt": ["paragraph"]})
+parser.block.ruler.at("blockquote", _quote, {"alt": ["paragraph", "reference", "blockquote", "list"]})
 parser.block.ruler.at("lheading", _underlined_heading)
 parser.block.ruler.before("table", "charge", _charge_block, {"alt": ["paragraph", "blockquote", "list"]})
 parser.inline = _InlineParser()

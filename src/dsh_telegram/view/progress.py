@@ -39,7 +39,8 @@ def _todo_lines(todos: Sequence[tuple[str, str]]) -> list[str]:
     unfinished = next((at for at, (status, _) in enumerate(todos) if status != "completed"), 0)
     ahead = todos[max(0, unfinished - 1) :]
     lines = [wording.activity.todo(status, text) for status, text in ahead[:_TODOS_SHOWN]]
-    return lines + [wording.queue.and_more(len(ahead) - _TODOS_SHOWN)] if len(ahead) > _TODOS_SHOWN else lines
+    more = [wording.queue.and_more(len(ahead) - _TODOS_SHOWN)] if ahead[_TODOS_SHOWN:] else []
+    return [*lines, *more]
 
 
 def _tool_lines(steps: Sequence[Step]) -> list[Text]:

@@ -17,6 +17,7 @@ denied = phrase("🚫 Denied.")
 unanswered = phrase("🚫 Expired unanswered, so it was denied.")
 ended_by_stop = phrase("🚫 Expired: the turn was stopped before you answered.")
 ended_by_restart = phrase("🚫 Expired: there was a restart before you answered.")
+card_comes_first = phrase("The agent reads this as soon as you have answered the card that it is waiting on.")
 see_file_above = phrase("… This is too long to show. Read all of it in the file above before you answer. …")
 
 

@@ -6,7 +6,7 @@ from datetime import datetime
 from dsh_telegram.harness.errors import HarnessError, ProjectGone
 from dsh_telegram.harness.models import Model
 from dsh_telegram.wording import problems
-from dsh_telegram.wording.language import _, brief, day, phrase, sentences
+from dsh_telegram.wording.language import _, brief, day, ngettext, phrase, sentences
 
 EXPORT_FILE = "session.md"
 
@@ -44,6 +44,14 @@ def _exported_passage(role: str, text: str) -> str:
     marks = {"tool": ("    ", "🔧 "), "result": ("    ", "↳ "), "reasoning": ("> ", "💭 ")}
     indent, mark = marks.get(role, ("", ""))
     return "\n".join(indent + line for line in (mark + text).splitlines()) if mark else text
+
+
+def switch_waits(waiting: int) -> str:
+    return ngettext(
+        "🆕 The session changes after {n} waiting message has been answered; /stop drops it.",
+        "🆕 The session changes after {n} waiting messages have been answered; /stop drops them.",
+        waiting,
+    )
 
 
 def resumed(title: str) -> str:

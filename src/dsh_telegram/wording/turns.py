@@ -1,5 +1,7 @@
 """A turn, while it runs and when it ends."""
 
+from dataclasses import replace
+
 from dsh_telegram.config.secrets import mask_likely
 from dsh_telegram.harness.events import Background, Failure, GoalBlocked, Retrying
 from dsh_telegram.render.text import Text, code, italic, join, paragraphs
@@ -124,7 +126,7 @@ def _with_commands(line: str, background: Background) -> Text:
 
 
 def stopped(had_turn: bool, ended: Background, dropped: int) -> Text:
-    beside = ", ".join(background_work(ended))
+    beside = ", ".join(background_work(replace(ended, goals=0)))
     if had_turn:
         form = _("⏹ Stopped the turn, and with it {work}.") if beside else _("⏹ Stopped the turn.")
     else:
@@ -133,7 +135,7 @@ def stopped(had_turn: bool, ended: Background, dropped: int) -> Text:
     if dropped:
         lines.append(ngettext("Dropped {n} waiting message.", "Dropped {n} waiting messages.", dropped))
     if ended.goals:
-        lines.append(_("/goal resume takes the goal up again."))
+        lines.append(_("The goal is paused; /goal resume takes it up again."))
     return _with_commands(sentences(*lines), ended)
 
 

@@ -19,6 +19,8 @@ export class Session {
   #sending = Promise.resolve()
   #interruptions = 0
   #isInterrupting = false
+  /** From an interruption until the user speaks again. A command that ends meanwhile must not wake the agent. */
+  #isHalted = false
   /** @type {Promise<number> | undefined} */ closing
   /** @type {number | undefined} */ endingSince
   /** Set when nothing that happens any more is of interest to the bridge. */
@@ -108,7 +110,8 @@ export class Session {
     if (agent.id !== this.id) return !this.closing && !this.#isInterrupting
     const news = messages.filter((message) => message.source.form === 'notice')
     const hushed = news.filter((message) => this.background.hushed.delete(String(message.source.senderSessionId)))
-    if (!this.closing && !this.#isInterrupting && !(step === 1 && hushed.length && news.length === messages.length)) return true
+    const isUnwanted = step === 1 && news.length === messages.length && (this.#isHalted || hushed.length > 0)
+    if (!this.closing && !this.#isInterrupting && !isUnwanted) return true
     agent.whenIdle().then(() => {
       if (!this.closing) for (const message of news) agent.inject(message)
     })
@@ -150,6 +153,7 @@ export class Session {
     /** @type {Partial<Message['source']>} */
     const zone = /^UTC$|\//.test(this.timeZone) ? { clientTimeZone: this.timeZone } : {}
     const message = createUserMessage({ content, source: { kind: 'user', rpcId: PROMPT_PREFIX + id, ...zone } })
+    this.#isHalted = false
     if (steer) this.agent.steer(message)
     else this.agent.followup(message)
     return { refused, result }
@@ -158,6 +162,7 @@ export class Session {
   /** @param {{line: string, images?: Image[], policy: Policy}} params */
   async command({ line, images = [], policy }) {
     this.apply(policy)
+    this.#isHalted &&= !line.startsWith('/goal')
     const attachments = (await Promise.all(images.map(encoded))).map((image) => ({ type: 'image', ...image }))
     const outcome = await this.ctx.commands.execute(this.agent, line, attachments, new AbortController().signal)
     if (!this.closing) await this.flush()
@@ -169,7 +174,7 @@ export class Session {
     const { agent, ctx } = this
     const goal = this.background.armedGoal()
     this.#interruptions += 1
-    this.#isInterrupting = true
+    this.#isInterrupting = this.#isHalted = true
     this.endingSince = performance.now()
     try {
       agent.cancel({ kind: 'user' }, { keepInbox: true })
