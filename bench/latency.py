@@ -68,7 +68,7 @@ def _starts(way, bare_ms, prepare):
     report(f"First answer, 3 s after start, {way}", f"{ms(firsts):.0f} ms; {ms(firsts) / bare_ms:.1f}× bare")
 
 
-def _stream(telegram, model, seconds, wait=0.0):
+def stream(telegram, model, seconds, wait=0.0):
     """Returns each word's wait, and the moments at which the screen changed."""
     label = f"s{len(model.requests)}x"
     words = [f"{label}{number} " for number in range(int(seconds * 50))]
@@ -100,7 +100,7 @@ def streaming():
                 bridge.start(streaming=mode)
                 answer_seconds(telegram, f"warm {wait}")
                 time.sleep(2)
-                waits, _ = _stream(telegram, model, 6, wait)
+                waits, _ = stream(telegram, model, 6, wait)
                 firsts.append(waits[0])
                 means.append(statistics.mean(waits))
                 bridge.stop()
@@ -113,7 +113,7 @@ def streaming():
                 f"{ms(means):.0f} ms; worst {max(means) * 1000:.0f} ms",
             )
             bridge.start()
-            _, changes = _stream(telegram, model, 60)
+            _, changes = stream(telegram, model, 60)
             pause = max(later - earlier for earlier, later in itertools.pairwise(changes))
             report(
                 f"Longest standstill of a 60 s answer, `{mode}`", f"{pause:.2f} s; 429s: {floods(telegram)}"

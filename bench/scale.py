@@ -38,7 +38,7 @@ def watched(code=""):
         yield bridge, telegram, model
 
 
-def _warm(bridge, **settings):
+def warm(bridge, **settings):
     bridge.start(**settings)
     answer_seconds(bridge.telegram, f"warm {time.time()}")
     time.sleep(1)
@@ -51,7 +51,7 @@ def big_answers():
         with watched() as (bridge, telegram, model):
             pieces = [text[at : at + 100] for at in range(0, len(text), 100)]
             model.on("write", Reply(pieces, pace=5 / len(pieces)))
-            stalls = _warm(bridge)
+            stalls = warm(bridge)
             telegram.say("write")
             time.sleep(5)
             first = telegram.expect("Step 0")
@@ -72,7 +72,7 @@ ODD_ANSWERS = {
 
 def odd_inputs():
     with watched() as (bridge, telegram, model):
-        _warm(bridge)
+        warm(bridge)
         for number, (name, text) in enumerate(ODD_ANSWERS.items()):
             pieces = [text[at : at + len(text) // 100] for at in range(0, len(text), len(text) // 100)]
             model.on(f"odd {number}", Reply(pieces, pace=0.03))
@@ -92,7 +92,7 @@ def backlogs():
     for count in (2000, 20_000):
         with watched() as (bridge, telegram, model):
             model.on("busy", held())
-            stalls = _warm(bridge, streaming="off")
+            stalls = warm(bridge, streaming="off")
             telegram.say("busy")
             time.sleep(1)
             start = time.monotonic()
@@ -102,7 +102,7 @@ def backlogs():
             refusal = telegram.expect("Not taken", seconds=120).at - start
             report(f"{count:,} messages at once", f"one refusal after {refusal:.1f} s; {stalls}")
     with watched() as (bridge, telegram, model):
-        _warm(bridge, streaming="off")
+        warm(bridge, streaming="off")
         with telegram.at_once():
             for number in range(200):
                 telegram.say(f"/queue number {number}")
@@ -151,7 +151,7 @@ def big_databases():
                     store.inbox.assign(id := store.inbox.add(10**6 + number, {}), 1, 10**6 + number, "")
                     store.inbox.move([id], "done")
             start = time.monotonic()
-            stalls = _warm(bridge)
+            stalls = warm(bridge)
             poll = (telegram.calls_to("getUpdates")[0].at - start) * 1000
             samples = [time.sleep(1) or answer_seconds(telegram, f"timed {number}.") for number in range(9)]
             report(
@@ -169,7 +169,7 @@ def files():
         with watched() as (bridge, telegram, model):
             content = os.urandom(size * 2**20)
             telegram.local_folder = bridge.root if size > 20 else None
-            stalls, before = _warm(bridge), _peak_megabytes(bridge)
+            stalls, before = warm(bridge), _peak_megabytes(bridge)
             start = time.monotonic()
             telegram.attach(content, "data.bin")
             inwards = (model.expect("data.bin").at - start) * 1000
@@ -193,7 +193,7 @@ def images():
         "PNG of 81 megapixels, refused": ("png", (9000, 9000)),
     }
     with watched() as (bridge, telegram, model):
-        stalls = _warm(bridge)
+        stalls = warm(bridge)
         for name, (format, size) in kinds.items():
             content, waits = picture(format, size), []
             for number in range(3):
@@ -216,7 +216,7 @@ def jobs():
                 {"id": f"job{number}", "hour": 7, "prompt": f"job {number}"} for number in range(count)
             ]
             start = time.monotonic()
-            stalls = _warm(bridge, enableSchedules=True, timeZone="UTC", jobs=entries)
+            stalls = warm(bridge, enableSchedules=True, timeZone="UTC", jobs=entries)
             poll = (telegram.calls_to("getUpdates")[0].at - start) * 1000
             listing = answer_seconds(telegram, "/jobs", "Next: ") * 1000
             clock.set("2027-01-04T07:00:00+00:00")

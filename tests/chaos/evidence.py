@@ -105,7 +105,7 @@ def is_reply(message, kind):
 def _answers(message, act):
     text = first_text(message)
     if act.kind in PROMPTS:
-        return f"Also({act.tag})" in text or any(tag == act.tag for tag, _ in marks(message))
+        return f"Also({act.tag})" in message.text or any(tag == act.tag for tag, _ in marks(message))
     if act.kind == "get":
         return (f"get{act.tag}", "1") in marks(message) or f"I can't send G{act.tag}/" in text
     if act.kind == "sh":
@@ -118,4 +118,6 @@ def _answers(message, act):
 def answer_to(act, telegram):
     """The first message that answers this one, if any came in time."""
     later = (m for m in telegram.messages(act.place[0]) if act.at < m.at <= (act.due or math.inf))
+    # All that a prompt got may be a remark, before a follow-up took the turn elsewhere.
+    later = itertools.chain(later, telegram.receipts() if act.kind in PROMPTS and not act.due else [])
     return next((m for m in later if place_of(m) == act.place and _answers(m, act)), None)

@@ -16,7 +16,7 @@ from tests.chaos.evidence import (
     was_heard,
 )
 
-_MAY_QUEUE = (*PROMPTS, "unknown", "compact", "continue")
+_MAY_QUEUE = (*PROMPTS, "unknown", "compact", "continue", "sh")
 
 
 @dataclass(frozen=True)

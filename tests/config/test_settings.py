@@ -1,7 +1,7 @@
 import pytest
 
 from dsh_telegram.config.editing import update_settings
-from dsh_telegram.config.settings import load_settings
+from dsh_telegram.config.settings import load_settings, parse_settings
 from dsh_telegram.errors import ConfigError
 
 
@@ -94,3 +94,14 @@ def test_editing_keeps_the_rest(load, home, before):
     settings = load_settings(home / "config.yaml")
     assert (settings.cwd.name, settings.model, settings.approvals) == ('a: "b" #c', "m", "ask")
     assert ("# mine" in before) == all(c in (home / "config.yaml").read_text() for c in ("# mine", "# here"))
+
+
+@pytest.mark.parametrize("written", [2_500_000, "2500000", "2,500,000", "2 500 000", "2.5M", "2500 k"])
+def test_a_token_limit_as_people_write_it(written):
+    assert parse_settings({"dailyTokenLimit": written}, None).daily_token_limit == 2_500_000
+
+
+@pytest.mark.parametrize("written", [0, -5, True, "lots", "2.500", 2.5, "2,5M"])
+def test_a_token_limit_that_is_unclear_is_refused(written):
+    with pytest.raises(ConfigError, match="dailyTokenLimit"):
+        parse_settings({"dailyTokenLimit": written}, None)

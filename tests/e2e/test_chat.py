@@ -30,7 +30,7 @@ def test_the_agent_works_in_the_workspace_and_the_answer_streams_back(bridge, te
     assert "disable_notification" not in answer.params
     assert answer.params["link_preview_options"] == {"is_disabled": True}
     telegram.expect_no_live()
-    assert telegram.calls_to("deleteMessage")[0].at > answer.at
+    assert (live.is_receipt, live.history[-1][0] > answer.at) == (True, True)
     assert (bridge.workspace / "file.txt").read_text() == "made\n"
 
 
@@ -74,7 +74,7 @@ def test_messages_wait_in_order_while_other_chats_go_on(bridge, telegram, model)
     wait_until(lambda: telegram.reactions[USER, second["message_id"]] == [], "the reaction to go")
 
 
-def test_the_answer_holds_all_that_was_said(bridge, telegram, model):
+def test_the_answer_and_its_receipt_hold_all_that_was_said(bridge, telegram, model):
     look = {"pattern": "*"}
     model.on(
         "go",
@@ -85,8 +85,9 @@ def test_the_answer_holds_all_that_was_said(bridge, telegram, model):
     bridge.start()
     telegram.say("go")
     answer = telegram.expect("Done")
-    assert answer.text == "Let me look.\n\nThe substance.\nIn two lines.\n\nDone"
-    assert answer.styled("expandable_blockquote") == ["Let me look."]
+    assert answer.text == "The substance.\nIn two lines.\n\nDone"
+    (receipt,) = wait_until(telegram.receipts)
+    assert receipt.styled("expandable_blockquote") == ["Let me look.\n✓ glob *\n✓ glob *"]
 
 
 def test_a_turn_that_a_subagent_wakes_is_delivered_but_not_its_own_text(bridge, telegram, model):

@@ -31,7 +31,7 @@ def test_the_menu_and_the_spellings_of_a_command(bridge, telegram, model):
     assert [request.prompt for request in model.requests] == ["/etc/hosts looks wrong"]
     assert len(telegram.messages(containing="Queue: ")) == 2
     assert re.search(
-        r"Model: deepseek-flash\n.*Context: [\d,]+ tokens of .*workspace-write.*Polling: healthy",
+        r"Model: deepseek-flash \(high\)\n.*Context: [\d,]+ tokens of .*workspace-write.*Polling: healthy",
         status,
         re.S,
     )

@@ -47,7 +47,7 @@ def goes_on_and_never_meets_it_again(bridge, telegram):
         ("conversation.handover", "prompt_text", "None"),
         ("harness.events", "parse", "None"),
         ("view.turn", "Turn.apply", "None"),
-        ("view.turn", "Turn.answer_source", "None"),
+        ("view.answer", "Answer.render", "None"),
         ("delivery.outgoing", "Outgoing.params", "None"),
     ],
 )

@@ -81,7 +81,7 @@ def test_when_all_of_telegram_fails_no_file_is_blamed(bridge, telegram, model):
     wait_until(lambda: telegram.calls_to("sendMessage"), "the notice that tests the line")
     outage.times = 0
     telegram.expect("Sent.")
-    assert [message.method for message in telegram.sent] == ["sendDocument", "sendMessage"]
+    assert [message.method for message in telegram.messages()] == ["sendDocument", "sendMessage"]
 
 
 def test_one_text_that_never_gets_through_does_not_silence_its_chat(bridge, telegram):
@@ -214,7 +214,7 @@ def test_status_counts_and_stop_holds_back_files_that_are_still_to_be_sent(bridg
         telegram.say("/stop")
         telegram.say("/status")
     card = telegram.expect("that were still to be sent")
-    telegram.expect("Still to send: 1 message")
+    telegram.expect("Still to send: 2 messages")
     bridge.settle()
     assert len(files(telegram)) < 8
     telegram.press(card, "Retry")

@@ -109,7 +109,7 @@ def test_each_file_goes_in_the_form_that_shows_it_best(bridge, telegram, model):
     bridge.settle()
     telegram.say("/get a.gif")
     bridge.settle()
-    sent = [(message.method, message.file and message.file[0]) for message in telegram.sent]
+    sent = [(message.method, message.file and message.file[0]) for message in telegram.messages()]
     assert sent == [
         ("sendVideo", "clip.mp4"),
         ("sendDocument", "long.png"),
@@ -117,7 +117,7 @@ def test_each_file_goes_in_the_form_that_shows_it_best(bridge, telegram, model):
         ("sendPhoto", "chart.png"),
         ("sendDocument", "a.gif"),
     ]
-    assert (telegram.sent[3].text, telegram.sent[4].file[1]) == ("Sales", files["a.gif"])
+    assert (telegram.sent[3].text, telegram.sent[-1].file[1]) == ("Sales", files["a.gif"])
 
 
 def test_get_finds_the_file_that_was_meant(bridge, telegram, model):

@@ -51,7 +51,7 @@ def test_many_skills_fill_the_menu_as_far_as_they_fit_and_it_is_sent_only_when_i
     telegram.say("again")
     telegram.expect("echo: again")
     telegram.say("/help")
-    telegram.expect("35 more skills do not fit here")
+    telegram.expect("37 more skills do not fit here")
     bridge.settle()
     assert len(telegram.calls_to("setMyCommands")) == menus
 
@@ -69,7 +69,7 @@ def test_the_live_message_goes_when_only_background_work_is_left(bridge, telegra
     assert any(message.is_live for message in telegram.sent)
     telegram.expect_no_live()
     telegram.say("/status")
-    telegram.expect("Working in the background")
+    assert "Background: 1 command" in telegram.expect("Ready").text
 
 
 def test_status_says_that_the_session_cannot_be_opened_and_why(bridge, telegram):

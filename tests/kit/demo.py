@@ -38,7 +38,7 @@ class Screen:
                     self._print(message, *content)
 
     def _print(self, message, text, labels):
-        if message.is_live:
+        if message.is_live and not message.is_receipt:
             print("     " + " · ".join(text.splitlines()[-2:])[-100:], flush=True)
             return
         if labels:
