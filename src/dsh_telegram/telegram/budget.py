@@ -112,7 +112,7 @@ class _Chat:
         # What a write leaves for each rank above its own. A group's next slot could otherwise be a minute away.
         self.kept_for_each_rank: dict[Limit, int] = {messages: 2 if is_group else 0, everywhere: 1}
         editing = _Pace(messages, 0.87, 3, 0) if isinstance(messages, Window) else _Pace(edits, 0.87, 6, 0.9)
-        self.pace = {Cost.EDIT: editing, Cost.DRAFT: _Pace(drafts, 0.28, 21, 0.23)}
+        self.pace = {Cost.EDIT: editing, Cost.DRAFT: _Pace(drafts, 0.287, 22, 0.23)}
         self.banned_until = 0.0
         self.paused_until: dict[str, float] = {}
         self.wary_until = 0.0
