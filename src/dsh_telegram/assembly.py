@@ -15,6 +15,7 @@ from dsh_telegram.commands.access import AccessCommands
 from dsh_telegram.commands.menu import Menu
 from dsh_telegram.commands.models import ModelCommands
 from dsh_telegram.commands.status import Status
+from dsh_telegram.commands.undo import UndoCommands
 from dsh_telegram.commands.usage import UsageCommands
 from dsh_telegram.config.credentials import Credentials
 from dsh_telegram.config.settings import Settings
@@ -44,6 +45,7 @@ from dsh_telegram.schedule.book import JobBook
 from dsh_telegram.schedule.commands import JobCommands
 from dsh_telegram.schedule.scheduler import Scheduler
 from dsh_telegram.schedule.tool import job_tool
+from dsh_telegram.snapshots.keeper import Keeper
 from dsh_telegram.store import Store
 from dsh_telegram.store.conversations import Address
 from dsh_telegram.telegram.access import Access
@@ -79,6 +81,7 @@ class Bridge:
         self._transcriber, self._skills = Transcriber(settings), Skills(harness)
         self._book = book = JobBook(store, settings)
         self.sandbox = sandbox = Sandbox(settings, settings.data_dir / "sandbox", tasks, self._tell_owner)
+        self.keeper = Keeper(settings.data_dir / f"snapshots-{credentials.bot_id}.db")
         allowance = Allowance(store.ledger, settings)
         self._conversations = conversations = Conversations(
             settings=settings,
@@ -92,6 +95,7 @@ class Bridge:
             sandbox=sandbox,
             skills=self._skills,
             allowance=allowance,
+            keeper=self.keeper,
             tools=[job_tool(book, store, settings)] if settings.enable_schedules else [],
             scope_of=self._scope_of,
             on_outcome=book.on_outcome,
@@ -101,18 +105,19 @@ class Bridge:
         self._scheduler = Scheduler(book, store, access, conversations, settings.zone)
         jobs = JobCommands(book, self._scheduler) if settings.enable_schedules else None
         status, models = Status(harness, sandbox, health, conversations.running_jobs), ModelCommands(harness)
+        self._undo = undo = UndoCommands(self.keeper, harness)
         usage = UsageCommands(store, harness, allowance, conversations)
         hosts = AccessCommands(settings, sandbox, conversations)
         commands = table.commands(
-            status, models, hosts, usage, settings.zone, jobs.list_jobs if jobs else None
+            status, models, hosts, usage, undo, settings, jobs.list_jobs if jobs else None
         )
-        actions = table.actions(status, models, hosts, usage) | (jobs.actions if jobs else {})
+        actions = table.actions(status, models, hosts, usage, settings) | undo.actions | (jobs.actions if jobs else {})
         self._menu = Menu(commands, self._skills, self._scope_of, store.menus, wire, access)
         self._router = Router(store, access, sender, conversations, actions, lambda: api.clock_lead, tasks)
         self._listening: list[asyncio.Task[None]] = []
 
     def _scope_of(self, address: Address) -> Scope:
-        scope = Scope(self._settings.cwd, self._settings.permission_preset)
+        scope = Scope(self._store.conversations.project(address) or self._settings.cwd, self._settings.permission_preset)
         return self._book.scope(address.job_id, scope) if address.job_id else scope
 
     def _tell_owner(self, project: Path, renamed: dict[str, str]) -> None:
@@ -151,7 +156,7 @@ class Bridge:
         on_listening()
         log.info("Listening as @%s. Allowed users: %d.", name, len(self._access.users))
         self._tasks.start(self._get_ready)
-        messages = Messages(Reader(self._store, self._access, self._bot_id, name), self._menu)
+        messages = Messages(Reader(self._store, self._access, self._bot_id, name), self._menu, self._undo)
         await self._router.run(self._poller.caught_up, messages)
 
     async def _get_ready(self) -> None:
@@ -191,5 +196,6 @@ class Bridge:
             while store.prune(time.time()):
                 await asyncio.sleep(0.05)
             await asyncio.to_thread(self._spool.sweep, keep=store.outbox.files() | store.inbox.files())
+            await asyncio.to_thread(self.keeper.prune, time.time())
             await self.sandbox.prune(store.sessions.all_current)
             await asyncio.sleep(_HOUSEKEEPING_SECONDS)

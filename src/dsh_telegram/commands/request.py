@@ -1,6 +1,8 @@
 """A command or button press, as its handler sees it."""
 
+import asyncio
 import contextlib
+import time
 from collections.abc import Awaitable, Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
@@ -14,6 +16,8 @@ from dsh_telegram.store import Store
 from dsh_telegram.store.cards import Card
 from dsh_telegram.telegram.updates import Message
 from dsh_telegram.view.replies import Buttons, Replies
+
+_SWITCH_SECONDS = 3
 
 
 @dataclass
@@ -43,6 +47,12 @@ class Request:
             if self.replaces:
                 self.conversation.queue.drop([self.replaces])
             yield self.conversation.replies
+
+    async def after_switches(self) -> None:
+        """Give one that was asked for just before this a moment, so that this is about the session it leads to."""
+        give_up_at = time.monotonic() + _SWITCH_SECONDS
+        while self.conversation.is_switching and time.monotonic() < give_up_at:
+            await asyncio.sleep(0.02)
 
     def ignore(self) -> None:
         # Not synced: if it is met again, it is ignored again.

@@ -6,6 +6,7 @@ from zoneinfo import ZoneInfo
 
 from dsh_telegram import wording
 from dsh_telegram.commands.request import Request
+from dsh_telegram.config.settings import Settings
 from dsh_telegram.conversation.state import Activity
 from dsh_telegram.conversation.work import DshCommand, Switch
 from dsh_telegram.delivery.order import Rank
@@ -41,16 +42,18 @@ async def compact(request: Request) -> None:
         request.reply(wording.sessions.compact_busy())
 
 
-async def offer(zone: ZoneInfo, request: Request) -> None:
+async def offer(settings: Settings, request: Request) -> None:
+    await request.after_switches()
+    project = request.conversation.scope().project
     sessions, conversation_id = request.store.sessions, request.conversation.replies.conversation_id
     current = sessions.current(conversation_id)
     buttons = [
         Button(
-            wording.sessions.label(record.title or "", datetime.fromtimestamp(record.used_at, zone)),
+            wording.sessions.label(record.title or "", datetime.fromtimestamp(record.used_at, settings.zone)),
             "resume",
             [record.id, record.title],
         )
-        for record in sessions.used(conversation_id, _SESSIONS_LISTED)
+        for record in sessions.used(conversation_id, project, settings.cwd, _SESSIONS_LISTED)
         if not current or record.id != current.id
     ]
     text = wording.sessions.which() if buttons else wording.sessions.none_earlier()

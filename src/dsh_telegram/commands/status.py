@@ -14,7 +14,7 @@ from dsh_telegram.conversation.session import Session
 from dsh_telegram.conversation.state import Activity, Phase, activity, is_paused
 from dsh_telegram.delivery.order import Rank
 from dsh_telegram.harness.client import Harness
-from dsh_telegram.harness.errors import HarnessError, ProjectGone
+from dsh_telegram.harness.errors import HarnessError, ProjectUnfit
 from dsh_telegram.harness.models import ModelInfo
 from dsh_telegram.health import Health
 from dsh_telegram.sandbox.sandbox import Sandbox
@@ -37,7 +37,7 @@ class Status:
     async def show(self, request: Request) -> None:
         conversation, harness, words = request.conversation, self._harness, wording.status
         session, project = conversation.session, conversation.scope().project
-        if isinstance(session.blocked_by, ProjectGone) and project.is_dir():
+        if isinstance(session.blocked_by, ProjectUnfit) and project.is_dir():
             session.unblock()
         used, is_planning, info = (
             await self._ask_dsh(session) if harness.ready.is_set() else (None, False, None)
@@ -78,7 +78,7 @@ class Status:
         if self._harness.outage:
             return wording.status.runtime_down(self._harness.outage)
         if not project.is_dir():
-            return wording.status.blocked(ProjectGone(project))
+            return wording.status.blocked(ProjectUnfit(project))
         if reason := session.blocked_by or session.held_up_by:
             return wording.status.blocked(reason)
         if not self._harness.ready.is_set():

@@ -7,12 +7,14 @@ from typing import Literal
 from zoneinfo import ZoneInfo
 
 from dsh_telegram import wording
-from dsh_telegram.commands import files, sessions, shell, tasks, turns
+from dsh_telegram.commands import files, projects, sessions, shell, tasks, turns
 from dsh_telegram.commands.access import AccessCommands
 from dsh_telegram.commands.models import ModelCommands
 from dsh_telegram.commands.request import Handler, Request
 from dsh_telegram.commands.status import Status
+from dsh_telegram.commands.undo import UndoCommands
 from dsh_telegram.commands.usage import UsageCommands
+from dsh_telegram.config.settings import Settings
 from dsh_telegram.conversation.brake import LIMIT_ACTION
 from dsh_telegram.conversation.confinement import RESTORE_ACTION
 from dsh_telegram.conversation.gate import HOST_ACTION
@@ -46,7 +48,8 @@ def commands(
     models: ModelCommands,
     access: AccessCommands,
     usage: UsageCommands,
-    zone: ZoneInfo,
+    undo: UndoCommands,
+    settings: Settings,
     jobs: Handler | None,
 ) -> list[Command]:
     """In the menu's order. The menu adds /help."""
@@ -54,11 +57,15 @@ def commands(
     return [
         Command("status", words.about_status, status.show),
         Command("stop", words.about_stop, partial(turns.stop, status.running_jobs), ("cancel", "abort")),
+        Command("diff", words.about_diff, undo.diff),
+        Command("undo", words.about_undo, undo.undo, ("revert",)),
+        Command("retry", words.about_retry, undo.retry, takes="words"),
+        Command("project", words.about_project, partial(projects.choose, settings), ("projects",), takes="words"),
         Command("queue", words.about_queue, turns.queue, takes="all"),
         Command("steer", words.about_steer, turns.steer, takes="all"),
         Command("new", words.about_new, sessions.new, ("clear",), takes="all"),
         Command("model", words.about_model, models.choose, ("models",), takes="words"),
-        Command("sessions", words.about_sessions, partial(sessions.offer, zone), ("resume",)),
+        Command("sessions", words.about_sessions, partial(sessions.offer, settings), ("resume",)),
         Command("compact", words.about_compact, sessions.compact),
         Command("plan", words.about_plan, partial(turns.pass_to_dsh, "plan"), takes="all"),
         Command("goal", words.about_goal, partial(turns.pass_to_dsh, "goal"), takes="all"),
@@ -73,8 +80,7 @@ def commands(
 
 
 def actions(
-    status: Status, models: ModelCommands, access: AccessCommands, usage: UsageCommands
-) -> dict[str, Handler]:
+    status: Status, models: ModelCommands, access: AccessCommands, usage: UsageCommands, settings: Settings) -> dict[str, Handler]:
     """These names are stored with the buttons, so they must not change."""
     return {
         "status": status.show,
@@ -97,6 +103,8 @@ def actions(
         tasks.END_ACTION: tasks.end,
         STOP_ACTION: shell.stop,
         LIMIT_ACTION: usage.decide,
+        projects.LIST_ACTION: partial(projects.choose, settings),
+        projects.PICK_ACTION: partial(projects.pick, settings),
         HOST_ACTION: access.decide,
         RESTORE_ACTION: access.restore,
         RESEND: files.resend,

@@ -48,6 +48,7 @@ class JobSettings(Section):
     prompt: str = Field(min_length=1, max_length=100_000)
     permission_preset: Permission = "read-only"
     allowed_hosts: Hosts = ()
+    project: str | None = Field(None, pattern=r"[^./]")
     chat_id: int | None = None
     hour: int | None = Field(None, ge=0, le=23)
     minute: int | None = Field(None, ge=0, le=59)

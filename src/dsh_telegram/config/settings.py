@@ -19,6 +19,7 @@ from dsh_telegram.errors import ConfigError
 APP_NAME = "dsh-telegram"
 PROFILE_ROW = "Row telegram-bridge of the DSH profile"
 TOKEN_VARIABLE = "TELEGRAM_BOT_TOKEN"
+EACH_FOLDER = "*"
 HOSTED_API_URL = "https://api.telegram.org"
 _AMOUNT = re.compile(r"(\d{1,3}(?:[, '_]\d{3})+|\d+|\d+\.\d+(?= ?\D)) ?([kmb]?)", re.IGNORECASE | re.ASCII)
 _UNITS = {"": 1, "k": 10**3, "m": 10**6, "b": 10**9}
@@ -69,6 +70,13 @@ def _paths(value: object) -> list[object]:
     return paths
 
 
+def _only_last_star(paths: tuple[Path, ...]) -> tuple[Path, ...]:
+    for path in paths:
+        if EACH_FOLDER in str(path.parent if path.name == EACH_FOLDER else path):
+            raise ValueError(f"{path}: a * can stand only for the whole last name, as in ~/code/*")
+    return paths
+
+
 Folder = Annotated[Path, AfterValidator(_absolute), AfterValidator(Path.resolve)]
 # Left with their links, since the sandbox must not follow one that the agent could have made.
 Paths = Annotated[tuple[Annotated[Path, AfterValidator(_absolute)], ...], BeforeValidator(_paths)]
@@ -85,6 +93,7 @@ class Settings(Section):
     )
 
     cwd: Folder = Field(Path("~/dsh-workspace"), validate_default=True)
+    projects: Annotated[Paths, AfterValidator(_only_last_star)] = ()
     data_dir: Folder = Field(default_factory=lambda: platformdirs.user_data_path(APP_NAME).resolve())
     dsh_home: Folder | None = None
     profile: str = Field("telegram", pattern=r"^\w[\w.-]*$")
@@ -134,17 +143,28 @@ class Settings(Section):
 
     @model_validator(mode="after")
     def _workspace_holds_no_secrets(self, info: ValidationInfo) -> Self:
-        file = self._file = (info.context or {}).get("file")
-        private = {"the settings file": file, "dataDir": self.data_dir, "dshHome": self.home}
+        self._file = (info.context or {}).get("file")
         writable = [("cwd", self.cwd), *(("writablePaths", path.resolve()) for path in self.writable_paths)]
         for key, folder in writable:
-            for name, path in private.items():
-                if path and (path.is_relative_to(folder) or folder.is_relative_to(path)):
-                    raise ValueError(
-                        f"{key}: {folder} overlaps {name} ({path}), which the agent must not reach. "
-                        "Give the agent a folder of its own"
-                    )
+            if private := self.private_place_overlapping(folder):
+                raise ValueError(
+                    f"{key}: {folder} overlaps {private}, which the agent must not reach. "
+                    "Give the agent a folder of its own"
+                )
         return self
+
+    def private_place_overlapping(self, folder: Path) -> str | None:
+        for name, path in {"the settings file": self._file, "dataDir": self.data_dir, "dshHome": self.home}.items():
+            if path and (path.is_relative_to(folder) or folder.is_relative_to(path)):
+                return f"{name} ({path})"
+        return None
+
+    def project_named(self, name: str) -> Path | None:
+        """For a job. It need not be there at the moment."""
+        written = Path(name).expanduser() if name.startswith("~/") else Path(name)
+        entries = [entry.with_name(written.name) if entry.name == EACH_FOLDER else entry for entry in self.projects]
+        found = [path for path in (self.cwd, *entries) if path.parts[-len(written.parts) :] == written.parts]
+        return min(found, key=lambda path: not path.is_dir()).resolve() if found else None
 
     @model_validator(mode="after")
     def _sandbox_fits(self) -> Self:
@@ -164,6 +184,8 @@ class Settings(Section):
                 raise ValueError(
                     f"jobs: {job.id}: permissionPreset: more than the bridge's own, which is read-only"
                 )
+            if job.project and not self.project_named(job.project):
+                raise ValueError(f"jobs: {job.id}: project: {job.project!r} is neither cwd nor among projects")
             seen.add(job.id)
         return self
 

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from dsh_telegram import wording
@@ -12,6 +13,7 @@ from dsh_telegram.conversation.brake import Brake
 from dsh_telegram.conversation.confinement import Confinement
 from dsh_telegram.conversation.follower import Follower
 from dsh_telegram.conversation.handouts import Handouts
+from dsh_telegram.conversation.recorder import Recorder
 from dsh_telegram.conversation.scope import Scope
 from dsh_telegram.errors import Fatal
 from dsh_telegram.harness.errors import Declined
@@ -25,6 +27,7 @@ class ToolCall:
     input: dict[str, Any]
     replies: Replies
     asks: Asks
+    project: Path
 
 
 @dataclass(frozen=True)
@@ -46,11 +49,12 @@ class AgentRequests:
         confinement: Confinement,
         handouts: Handouts,
         brake: Brake,
+        recorder: Recorder,
         tools: Sequence[AgentTool],
         asks_for_approval: bool,
     ) -> None:
         self._replies, self._asks, self._follower, self._handouts = replies, asks, follower, handouts
-        self._confinement, self._brake = confinement, brake
+        self._confinement, self._brake, self._recorder = confinement, brake, recorder
         self._tools, self._asks_for_approval = {tool.name: tool for tool in tools}, asks_for_approval
 
     def tools(self, scope: Scope) -> list[dict[str, Any]]:
@@ -79,10 +83,13 @@ class AgentRequests:
             case "mayCall":
                 await self._follower.caught_up()
                 return await self._brake.pass_call()
+            case "willWrite":
+                await self._follower.caught_up()
+                return await self._recorder.before_writing(self._follower.turn, params["leavesSandbox"])
             case "present":
                 refusals = await self._handouts.present(params["files"], params["sessionId"])
                 return briefing.not_presented(refusals, len(params["files"])) if refusals else None
-        return await self._tools[params["name"]].run(ToolCall(params["input"], self._replies, self._asks))
+        return await self._tools[params["name"]].run(ToolCall(params["input"], self._replies, self._asks, scope.project))
 
     async def _approve(self, params: dict[str, Any], scope: Scope) -> bool:
         tool, call = params["tool"], dict(params.get("input") or {})

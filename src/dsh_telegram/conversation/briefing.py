@@ -40,6 +40,11 @@ def foreign(origin: str, text: str) -> str:
     return _defused("\n".join(lines + [f"> {line}" for line in text.splitlines()]))
 
 
+def without_frame(text: str) -> str:
+    """The words of a prompt that may have been forwarded, for the user to know it by."""
+    return re.sub(r"\A\[Forwarded from .*\]\n|^> ", "", text[:2000], flags=re.MULTILINE)
+
+
 def own_words(message: Message, text: str) -> str:
     content = "\n".join(filter(None, [_defused(message.description), text]))
     return foreign(f"Forwarded from {message.written_by}", content) if message.written_by else content

@@ -64,10 +64,13 @@ class Confinement:
     def close(self) -> None:
         if self._box:
             self._sandbox.close(self._box.folder.name)
-        self._box, self.is_defied = None, False
+        self._box, self.is_defied, self.directory = None, False, None
 
     def discard(self, session_id: str) -> None:
         self._sandbox.forget_soon(session_id)
+
+    def hand_on(self, session_id: str, successor: str) -> None:
+        self._sandbox.hand_on(session_id, successor)
 
     def prompted(self, typed: str) -> None:
         self.gate.start_afresh()

@@ -17,6 +17,7 @@ from dsh_telegram.conversation.handouts import Handouts
 from dsh_telegram.conversation.joining import earlier_parts, placed
 from dsh_telegram.conversation.outcome import Outcomes
 from dsh_telegram.conversation.queue import Queue
+from dsh_telegram.conversation.recorder import Recorder
 from dsh_telegram.conversation.scope import Scope
 from dsh_telegram.conversation.session import Session
 from dsh_telegram.conversation.shell import Shell
@@ -25,6 +26,7 @@ from dsh_telegram.conversation.work import Prompt, ShellCommand, Switch, Work
 from dsh_telegram.harness.client import Harness
 from dsh_telegram.harness.events import Background, BackgroundCommand
 from dsh_telegram.render.text import paragraphs
+from dsh_telegram.store.exchanges import Exchange
 from dsh_telegram.view.live import LiveView
 from dsh_telegram.view.replies import Replies
 
@@ -61,6 +63,7 @@ class Conversation:
     confinement: Confinement
     brake: Brake
     shell: Shell
+    recorder: Recorder
     handouts: Handouts
     outcomes: Outcomes
     follower: Follower
@@ -109,6 +112,22 @@ class Conversation:
     @property
     def activity(self) -> Activity:
         return state.activity(self.facts())
+
+    @property
+    def is_switching(self) -> bool:
+        return any(isinstance(work, Switch) for work in self.queue.of("waiting"))
+
+    def last_exchange(self) -> Exchange | None:
+        """That of the running turn, if there is one."""
+        turn = self.follower.turn
+        exchange = self.recorder.exchange_of(turn if turn and turn.began_work else None, self.queue.of("running"))
+        if exchange:
+            self.recorder.keep(exchange)
+        return exchange
+
+    def what_runs(self) -> Stopped:
+        """What a switch would end."""
+        return Stopped(self.activity.has_turn, self._background)
 
     def enqueue(self, entry_id: int, work: Work) -> None:
         """Call it in a transaction."""

@@ -13,6 +13,7 @@ from dsh_telegram.conversation.bell import Bell
 from dsh_telegram.conversation.confinement import Confinement
 from dsh_telegram.conversation.outcome import Outcomes
 from dsh_telegram.conversation.queue import Queue
+from dsh_telegram.conversation.recorder import Recorder
 from dsh_telegram.harness import events
 from dsh_telegram.render.text import mend_surrogates
 from dsh_telegram.store.conversations import Sessions
@@ -26,6 +27,7 @@ class Follower:
     def __init__(
         self,
         sessions: Sessions,
+        recorder: Recorder,
         queue: Queue,
         asks: Asks,
         live: LiveView,
@@ -37,7 +39,7 @@ class Follower:
     ) -> None:
         self._sessions, self._queue, self._asks, self._live = sessions, queue, asks, live
         self._outcomes, self._bell, self._on_tools_used = outcomes, bell, on_tools_used
-        self._confinement, self._on_used = confinement, on_used
+        self._confinement, self._on_used, self._recorder = confinement, on_used, recorder
         self._events: asyncio.Queue[tuple[str, events.Event]] = asyncio.Queue()
         self._cut_off: Turn | None = None
         self._missed_some = False
@@ -58,6 +60,7 @@ class Follower:
 
     def forget_work(self) -> None:
         self._stored = 0
+        self._recorder.end_soon()
         self.turn, self.background, self.timed_out_with = None, events.Background(), None
         self._bell.ring()
 
@@ -73,17 +76,20 @@ class Follower:
     async def _handle(self, session_id: str, event: events.Event) -> None:
         match event:
             case events.TurnStarted():
-                self.turn = Turn(event.at)
+                self.turn = Turn(event.at, event.seq)
+                self._recorder.turn_started(self.turn)
                 self._confinement.turn_started()
                 self._bell.ring()
             case events.TurnEnded():
                 await self._end_turn(session_id, self.turn or Turn(), event)
-            case events.Titled():
-                self._sessions.set_title(session_id, mend_surrogates(event.title))
+            case events.GoalSet():
+                self._recorder.has_new_goal = not self.turn
             case events.Background():
                 self.background = event
                 self._bell.ring()
                 self._store_background(session_id, event.total)
+                if not (self.turn or event.subagents):
+                    self._recorder.end_soon()
             case events.Used():
                 self._on_used(session_id, event)
                 if self.turn:

@@ -15,10 +15,11 @@ from dsh_telegram.conversation.work import DshCommand, ModelChoice, Prompt, Skil
 from dsh_telegram.delivery.order import Rank
 from dsh_telegram.delivery.spool import Spool
 from dsh_telegram.harness.models import named
-from dsh_telegram.render.text import paragraphs
+from dsh_telegram.render.text import mend_surrogates
 from dsh_telegram.store import Store
 
 MAX_PROMPT_CHARACTERS = 200_000
+_TITLE_CHARACTERS = 60
 
 
 def _reply_to(line: str, result: dict[str, Any] | None) -> str:
@@ -66,9 +67,14 @@ class Handover:
         self._confinement.prompted("\n".join(work.text for work in batch))
         with self._store.transaction():
             self._queue.move(batch, "running", run_id=head.id)
+            if title := wording.brief(mend_surrogates(self._title(head)), _TITLE_CHARACTERS):
+                self._store.sessions.add_to_title(self._session.id, title)
             if text != typed and not head.tries:
                 self._replies.say(wording.queue.token_withheld(), head.message_id)
         return text
+
+    def _title(self, work: Prompt) -> str:
+        return "" if work.tries else briefing.without_frame(work.summary)
 
     async def prompt(self, batch: Sequence[Prompt], joins_turn: bool) -> None:
         head = batch[0]
@@ -94,8 +100,10 @@ class Handover:
 
     async def _send(self, batch: Sequence[Prompt], text: str, joins_turn: bool) -> None:
         head, line = batch[0], f"/{batch[0].command}" if batch[0].command else None
+        earlier = self._store.exchanges.get(head.again) if head.again else None
+        again = earlier and {"sessionId": earlier.session_id, "ids": earlier.prompt_ids}
         sent = await self._session.call(
-            "prompt", id=head.id, text=text, images=self._images(batch), steer=joins_turn, line=line
+            "prompt", id=head.id, text=text, images=self._images(batch), steer=joins_turn, line=line, again=again
         )
         for detail in dict.fromkeys(sent["refused"]):
             self._replies.say(wording.files.image_refused(detail), head.message_id)
@@ -126,12 +134,10 @@ class Handover:
 
     async def choose_model(self, work: ModelChoice) -> None:
         harness, words = self._conversation.surroundings.harness, wording.sessions
-        offered = await harness.models()
-        efforts = {model: (await harness.model_info(model)).efforts for model in offered}
-        model = named(work.text, efforts, self._session.model)
-        notice = (
-            words.model_set(model, harness.rules.is_pinned, False) if model else words.no_such_model(offered)
-        )
+        if model := await harness.model_named(work.text, self._session.model):
+            notice = words.model_set(model, harness.rules.is_pinned, offers_efforts=False)
+        else:
+            notice = words.no_such_model(await harness.models())
         self._queue.clear_reactions([work])
         with self._store.transaction():
             if self._queue.finish([work], notice, Rank.REPLY) and model:
@@ -154,35 +160,3 @@ class Handover:
             )
         else:
             self._queue.move([work], "done")
-
-    def switch(self, work: Switch) -> None:
-        sessions, conversation_id, words = (
-            self._store.sessions,
-            self._replies.conversation_id,
-            wording.sessions,
-        )
-        left, stopped = sessions.current(conversation_id), self._conversation.ended_by_switch
-        self._conversation.ended_by_switch = None
-        with self._store.transaction():
-            for orphan in self._queue.of("running"):
-                self._queue.finish([orphan], wording.turns.interrupted())
-            if prompt := work.first_prompt:
-                self._queue.revise(work, lambda _: replace(prompt, waited=False))
-            else:
-                self._queue.move([work], "done")
-            if work.kind == "resume":
-                sessions.select(conversation_id, work.session_id)
-            else:
-                sessions.start(conversation_id)
-            if work.kind == "reset":
-                self._session.choose_model(None)
-            notice = {"resume": words.resumed(work.text), "reset": words.reset(), "new": words.started()}
-            ended = (
-                wording.turns.stopped(stopped.had_turn, stopped.ended, stopped.dropped) if stopped else None
-            )
-            self._replies.say(paragraphs(ended, notice[work.kind]))
-        self._queue.clear_reactions([work])
-        if left:
-            self._confinement.discard(left.id)
-        self._session.unblock()
-        self._session.want()

@@ -128,7 +128,7 @@ class Queue:
         """Returns the number of messages. A switch is still made, but with no first prompt."""
         switches = [work for work in batch if isinstance(work, Switch) and work.first_prompt]
         for switch in switches:
-            self.revise(switch, lambda now: replace(now, text="", files=()))
+            self.revise(switch, Switch.without_prompt)
         dropped = [work for work in batch if not isinstance(work, Switch)]
         self.clear_reactions(dropped)
         return self.move(dropped, "done") + len(switches)

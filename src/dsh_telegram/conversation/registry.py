@@ -20,17 +20,20 @@ from dsh_telegram.conversation.handouts import Handouts
 from dsh_telegram.conversation.handover import Handover
 from dsh_telegram.conversation.outcome import OnOutcome, Outcomes
 from dsh_telegram.conversation.queue import Queue
+from dsh_telegram.conversation.recorder import Recorder
 from dsh_telegram.conversation.runner import Runner
 from dsh_telegram.conversation.scope import Scope
 from dsh_telegram.conversation.session import Session
 from dsh_telegram.conversation.shell import STOP_ACTION, Shell
 from dsh_telegram.conversation.skills import Skills
+from dsh_telegram.conversation.switching import Switching
 from dsh_telegram.delivery.sender import Sender
 from dsh_telegram.delivery.spool import Spool
 from dsh_telegram.files.incoming import Fetcher
 from dsh_telegram.files.outgoing import Packer
 from dsh_telegram.health import Health
 from dsh_telegram.sandbox.sandbox import Sandbox
+from dsh_telegram.snapshots.keeper import Keeper
 from dsh_telegram.store import Store
 from dsh_telegram.store.conversations import Address
 from dsh_telegram.view.live import Live, LiveView
@@ -52,6 +55,7 @@ class Conversations:
     sandbox: Sandbox
     skills: Skills
     allowance: Allowance
+    keeper: Keeper
     tools: Sequence[AgentTool]
     scope_of: Callable[[Address], Scope]
     on_outcome: OnOutcome
@@ -105,13 +109,14 @@ class Conversations:
         queue, asks = Queue(store, replies, bell), Asks(store, replies, bell)
         confinement = Confinement(self.sandbox, Gate(store.grants, replies, scope, bell), replies, bell)
         handouts = Handouts(self.packer, confinement, replies, scope)
-        outcomes = Outcomes(store, replies, queue, handouts, scope, self.on_outcome, self.health, minutes)
+        recorder = Recorder(store, self.keeper, replies.conversation_id, scope, tasks)
+        outcomes = Outcomes(store, replies, queue, handouts, recorder, scope, self.on_outcome, self.health, minutes)
         on_used = partial(self.allowance.record, replies.conversation_id)
         follower = Follower(
-            store.sessions, queue, asks, live, outcomes, confinement, bell, on_tools_used, on_used
+            store.sessions, recorder, queue, asks, live, outcomes, confinement, bell, on_tools_used, on_used
         )
         requests = AgentRequests(
-            replies, asks, follower, confinement, handouts, brake, self.tools, settings.approvals == "ask"
+            replies, asks, follower, confinement, handouts, brake, recorder, self.tools, settings.approvals == "ask"
         )
         session = Session(
             replies.conversation_id,
@@ -138,6 +143,7 @@ class Conversations:
             confinement=confinement,
             brake=brake,
             shell=shell,
+            recorder=recorder,
             handouts=handouts,
             outcomes=outcomes,
             follower=follower,
@@ -146,9 +152,10 @@ class Conversations:
         )
         handover = Handover(store, self.spool, self.skills, self.token, conversation)
         attachments = Attachments(store, harness, self.fetcher, replies, queue)
+        switching = Switching(store, self.keeper, self.skills, settings.cwd, conversation)
         tasks.keep(follower.run)
         self._runners.append(
-            Runner(conversation, handover, attachments, self.skills, self.health, tasks, minutes * 60)
+            Runner(conversation, handover, switching, attachments, self.skills, self.health, tasks, minutes * 60)
         )
         bell.ring()
         return conversation

@@ -14,8 +14,9 @@ from dsh_telegram.conversation.conversation import Conversation
 from dsh_telegram.conversation.handover import Handover
 from dsh_telegram.conversation.skills import Skills
 from dsh_telegram.conversation.state import Activity, Phase, Plain, Step
+from dsh_telegram.conversation.switching import Switching
 from dsh_telegram.conversation.work import DshCommand, ModelChoice, Prompt, ShellCommand, Switch, Work
-from dsh_telegram.harness.errors import BridgeFailed, HarnessError, LinkClosed, ProjectGone
+from dsh_telegram.harness.errors import BridgeFailed, HarnessError, LinkClosed, ProjectUnfit
 from dsh_telegram.health import Health, backoff
 from dsh_telegram.store.cards import Card
 from dsh_telegram.store.conversations import SessionRecord
@@ -34,6 +35,7 @@ class Runner:
         self,
         conversation: Conversation,
         handover: Handover,
+        switching: Switching,
         attachments: Attachments,
         skills: Skills,
         health: Health,
@@ -47,6 +49,7 @@ class Runner:
             conversation.queue,
             conversation.replies,
         )
+        self._switching = switching
         self._deadline = Deadline(limit_seconds, self._time_out)
         self._blocked_card: Card | None = None
         tasks.keep(partial(self._keep_stepping, conversation.bell.listener()))
@@ -130,7 +133,7 @@ class Runner:
             case Plain.TELL_OUTAGE:
                 self._tell_outage()
             case Plain.BLOCK_ON_PROJECT:
-                raise ProjectGone(conversation.scope().project)
+                raise ProjectUnfit(conversation.scope().project)
             case state.Skip():
                 conversation.outcomes.skip(step.batch, step.outcome)
             case state.AskIfWanted():
@@ -153,7 +156,7 @@ class Runner:
             case DshCommand():
                 await self._handover.command(step)
             case Switch():
-                self._handover.switch(step)
+                await self._switching.carry_out(step)
             case state.Wait():
                 pass
             case _:
@@ -194,13 +197,13 @@ class Runner:
 
     def _block(self, reason: HarnessError) -> None:
         project = self._conversation.scope().project
-        reason = reason if project.is_dir() else ProjectGone(project)
+        reason = reason if project.is_dir() else ProjectUnfit(project)
         self._session.block(reason)
         self._health.report(f"A session cannot be opened. {wording.problems.cause(reason)}")
         work: list[Work] = self._queue.of("waiting") + self._queue.of("running")
         if work and not any(isinstance(each, Switch) for each in work):
-            new = [] if isinstance(reason, ProjectGone) else [Button(wording.sessions.new_button(), "new")]
-            buttons = [*new, Button(wording.sessions.try_again_button(), "retry")]
+            new, choose = Button(wording.sessions.new_button(), "new"), Button(wording.projects.button(), "projects")
+            buttons = [choose if isinstance(reason, ProjectUnfit) else new, Button(wording.sessions.try_again_button(), "retry")]
             self._drop_blocked_card()
             self._blocked_card = self._replies.card(wording.sessions.blocked(reason), [buttons])
 

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from dsh_telegram import wording
+from dsh_telegram.config import projects
 from dsh_telegram.config.settings import Settings
 from dsh_telegram.containment import Tasks
 from dsh_telegram.conversation import briefing
@@ -19,10 +20,11 @@ from dsh_telegram.conversation.scope import Scope
 from dsh_telegram.conversation.state import Cause, Phase, after
 from dsh_telegram.harness import events
 from dsh_telegram.harness.client import SANDBOX_REQUESTS, Harness
-from dsh_telegram.harness.errors import Declined, HarnessError, LinkClosed, OtherProject, SessionInUse
+from dsh_telegram.harness.errors import Declined, HarnessError, LinkClosed, OtherProject, ProjectUnfit, SessionInUse
 from dsh_telegram.harness.models import Model
 from dsh_telegram.store import Store
 from dsh_telegram.store.conversations import SessionRecord
+from dsh_telegram.store.exchanges import origin_of
 
 log = logging.getLogger(__name__)
 
@@ -118,7 +120,12 @@ class Session:
             await asyncio.wait([self._disposing])
         await self._follower.caught_up()
         sessions, project = self._store.sessions, self._scope().project
-        record = sessions.current(self._conversation_id) or sessions.start(self._conversation_id)
+        if unfit := await self._why_unfit(project):
+            raise ProjectUnfit(project, unfit)
+        record = sessions.current(self._conversation_id)
+        # A job that has been given another project has nobody to ask for a new session.
+        if not record or (not self._scope().is_watched and record.project not in (None, str(project))):
+            record = sessions.start(self._conversation_id, project)
         self.id = record.id
         self._harness.listeners[record.id] = self
         try:
@@ -131,12 +138,17 @@ class Session:
             raise
         await self._follower.caught_up()
         with self._store.transaction():
-            sessions.opened(record.id, opened["cursor"])
+            sessions.opened(record.id, opened["cursor"], opened["cwd"])
             on_replayed(record)
         self._follower.replayed()
         if Path(opened["cwd"]) != project:
             raise OtherProject(Path(opened["cwd"]), project)
         self._move(Cause.REPLAYED)
+
+    async def _why_unfit(self, project: Path) -> projects.Unfit | None:
+        """With cwd gone, a session still opens, and delivers what its log holds."""
+        is_other = project != self._settings.cwd
+        return await asyncio.to_thread(projects.why_unfit, self._settings, project) if is_other else None
 
     async def _open_when_free(self, record: SessionRecord) -> Any:
         scope, give_up_at = self._scope(), time.monotonic() + _HANDOVER_SECONDS
@@ -147,6 +159,7 @@ class Session:
                     return await self.call(
                         "open",
                         exists=bool(record.created),
+                        fork=record.undid and dict(zip(("sessionId", "seq"), origin_of(record.undid), strict=True)),
                         cursor=record.cursor,
                         cwd=str(scope.project),
                         agentPreset=self._settings.agent_preset,

@@ -1,7 +1,7 @@
 """What waits in a conversation's queue, and how it is stored."""
 
 from dataclasses import asdict, dataclass, fields, replace
-from typing import Any, Literal, Self
+from typing import Any, Literal, Self, get_args
 
 from dsh_telegram.telegram.content import Attachment
 
@@ -74,6 +74,7 @@ class Prompt(_Queued):
     command: Literal["", "plan", "goal"] = ""  # DSH's own, which takes the prompt as its argument
     is_addition: bool = False  # to its sender's last message, which was still being got ready
     replies_to_question: bool = False
+    again: str = ""  # an exchange, whose prompts come before this one's words
     images_checked: bool = False
     expires_at: float | None = None  # a repeating job is skipped after this
     due_at: float | None = None  # a one-off job runs anyway, and says that it is late
@@ -140,16 +141,30 @@ class ShellCommand(_Queued):
         return "sh"
 
 
+SwitchKind = Literal["new", "reset", "resume", "project", "undo", "redo", "retry", "edit", "rewind"]
+
+
 @dataclass(frozen=True, kw_only=True)
 class Switch(_Queued):
-    """To another session. One that is resumed has its title as `text`; a new one, its first prompt."""
+    """To another session.
 
-    kind: Literal["new", "reset", "resume"]
+    One that is resumed has its title as `text`, and a project its name. A new one has its first prompt, and
+    so has an edit. Those that go back name their `exchange`: a rewind leaves the files as they are.
+    """
+
+    kind: SwitchKind
     session_id: str = ""
+    project: str = ""
+    exchange: str = ""
 
     @property
     def first_prompt(self) -> Prompt | None:
-        return Prompt.of(self) if self.kind != "resume" and self.has_content else None
+        if self.kind == "retry":
+            return Prompt.of(self, kind="queue", again=self.exchange)
+        return Prompt.of(self) if self.kind in ("new", "reset", "edit") and self.has_content else None
+
+    def without_prompt(self) -> "Switch":
+        return replace(self, kind="undo" if self.exchange else self.kind, text="", files=())
 
 
 Work = Prompt | Skill | DshCommand | ModelChoice | ShellCommand | Switch
@@ -160,7 +175,7 @@ _TYPES: dict[str, type[Work]] = {
     "command": DshCommand,
     "model": ModelChoice,
     "sh": ShellCommand,
-    **dict.fromkeys(("new", "reset", "resume"), Switch),
+    **dict.fromkeys(get_args(SwitchKind), Switch),
 }
 
 

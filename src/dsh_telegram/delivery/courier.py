@@ -101,13 +101,14 @@ class Courier:
 
     def _do_without(self, item: Item, write: Outgoing) -> None:
         """An edit or a removal cannot be made."""
-        if write.must_show:
-            removal = Outgoing("delete", thread_id=write.thread_id, card_id=write.card_id)
-            self._replace(
-                item, [replace(write, kind="message", silent=True, must_show=False, card_id=None), removal]
-            )
-        else:
+        message = replace(write, kind="message", silent=True, must_show=False)
+        if not write.must_show:
             self._finish(item, write)
+        elif write.keyboard:
+            self._replace(item, [message])  # removing the old one would take the card with it
+        else:
+            removal = Outgoing("delete", thread_id=write.thread_id, card_id=write.card_id)
+            self._replace(item, [replace(message, card_id=None), removal])
 
     async def _attempt_on_record(self, item: Item, write: Outgoing) -> Any:
         """Note first that it may be sent, so that a crash at any moment leads to a label."""

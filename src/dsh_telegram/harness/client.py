@@ -17,13 +17,13 @@ from dsh_telegram.errors import ConfigError
 from dsh_telegram.harness import events
 from dsh_telegram.harness.errors import Declined, HarnessError, LinkClosed, Outage
 from dsh_telegram.harness.link import Link
-from dsh_telegram.harness.models import Model, ModelInfo, ModelRules
+from dsh_telegram.harness.models import Model, ModelInfo, ModelRules, named
 from dsh_telegram.timing import wait_for
 
 # How long a command waits for a runtime that is starting.
 PATIENCE_SECONDS = 20
 SANDBOX_REQUESTS = ("launch", "launchSearch", "ended", "place", "mayFetch", "learnLinks", "notes")
-SESSION_REQUESTS = ("approve", "ask", "present", "tool", "mayCall", *SANDBOX_REQUESTS)
+SESSION_REQUESTS = ("approve", "ask", "present", "tool", "mayCall", "willWrite", *SANDBOX_REQUESTS)
 
 
 class Listener(Protocol):
@@ -146,6 +146,10 @@ class Harness:
             context_window=info.get("context", {}).get("contextWindow"),
             sees_images="image" in info.get("inputModalities", ["image"]),
         )
+
+    async def model_named(self, typed: str, current: Model) -> Model | None:
+        efforts = {model: (await self.model_info(model)).efforts for model in await self.models()}
+        return named(typed, efforts, current)
 
     async def try_model(self, model: Model) -> events.Failure | None:
         """Make the smallest real request, which is the only way to learn whether a key works."""

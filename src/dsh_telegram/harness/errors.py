@@ -6,7 +6,7 @@ HarnessError            a request failed, and the message is DSH's own
 ├── SessionInUse        another process holds it
 ├── SessionMissing
 ├── OtherProject        the session was made in another folder
-├── ProjectGone
+├── ProjectUnfit        it is gone, or may not be worked in
 └── BridgeFailed        a bug of ours
 
 Declined                our answer to a request of DSH's; the message is for the agent
@@ -15,6 +15,8 @@ Declined                our answer to a request of DSH's; the message is for the
 from dataclasses import dataclass
 from enum import Enum, auto
 from pathlib import Path
+
+from dsh_telegram.config.projects import Unfit
 
 DISK_FULL_CODES = ("ENOSPC", "EDQUOT")
 
@@ -45,10 +47,10 @@ class OtherProject(HarnessError):
         self.was, self.now = was, now
 
 
-class ProjectGone(HarnessError):
-    def __init__(self, project: Path) -> None:
-        super().__init__(project)
-        self.project = project
+class ProjectUnfit(HarnessError):
+    def __init__(self, project: Path, reason: Unfit = Unfit.GONE) -> None:
+        super().__init__(project, reason)
+        self.project, self.reason = project, reason
 
 
 class BridgeFailed(HarnessError):

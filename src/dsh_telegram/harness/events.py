@@ -23,6 +23,7 @@ class Tokens:
 @dataclass(frozen=True, slots=True)
 class TurnStarted:
     at: float
+    seq: int
 
 
 @dataclass(frozen=True, slots=True)
@@ -112,8 +113,8 @@ class Todos:
 
 
 @dataclass(frozen=True, slots=True)
-class Titled:
-    title: str
+class GoalSet:
+    pass
 
 
 @dataclass(frozen=True, slots=True)
@@ -209,7 +210,7 @@ Event = (
     | ToolFinished
     | Retrying
     | Todos
-    | Titled
+    | GoalSet
     | Background
     | Moved
     | TurnEnded
@@ -230,7 +231,7 @@ def parse(event: dict[str, Any]) -> Event:
         case "usage":
             return Used(event["model"], Tokens(**event["tokens"]), event["isInLog"])
         case "turn/start":
-            return TurnStarted(event["time"] / 1000)
+            return TurnStarted(event["time"] / 1000, event["seq"])
         case "prompt":
             return PromptTaken(event["id"])
         case "returned":
@@ -247,8 +248,8 @@ def parse(event: dict[str, Any]) -> Event:
             return Retrying(event["retry"], event.get("maxRetries"), parse_failure(event["failure"]))
         case "todo/write":
             return Todos([(todo["status"], todo["content"]) for todo in event["todos"]])
-        case "session/title":
-            return Titled(event["title"])
+        case "goal/set":
+            return GoalSet()
         case "background":
             commands = tuple(
                 BackgroundCommand(each["id"], each["label"], each["isOwn"]) for each in event["commands"]
@@ -278,4 +279,6 @@ def parse_failure(failure: dict[str, Any]) -> Failure:
     # DSH keeps no code for a system error, but Node starts its message with one.
     if code == "UNKNOWN" and message.startswith(DISK_FULL_CODES):
         code = "DISK_FULL"
+    if "Content Exists Risk" in message:
+        code = "CONTENT_FILTER"
     return Failure(code, failure.get("status"), message)

@@ -7,6 +7,7 @@ from dsh_telegram import wording
 from dsh_telegram.commands import shell, turns
 from dsh_telegram.commands.menu import Menu
 from dsh_telegram.commands.request import Request
+from dsh_telegram.commands.undo import UndoCommands
 from dsh_telegram.conversation import briefing
 from dsh_telegram.conversation.joining import WAIT_FOR_MORE_SECONDS, continues_paste, follows
 from dsh_telegram.conversation.skills import nearest
@@ -17,8 +18,8 @@ from dsh_telegram.telegram.updates import Message
 
 
 class Messages:
-    def __init__(self, reader: Reader, menu: Menu) -> None:
-        self._reader, self._menu = reader, menu
+    def __init__(self, reader: Reader, menu: Menu, undo: UndoCommands) -> None:
+        self._reader, self._menu, self._undo = reader, menu, undo
         # By entry: a group's files and forwards that do not name the bot, whose instruction may yet come.
         self._unaddressed: dict[int, Request] = {}
 
@@ -32,7 +33,7 @@ class Messages:
         if message.is_edit:
             entry_id, request.replaces = conversation.queue.by_message(message.id) or (None, None)
             if not request.replaces:
-                return self._edited_late(request, message, entry_id)
+                return await self._edited_late(request, message, entry_id)
         if command:
             return await self._command(request, message, command)
         if self._reader.asks_to_stop(message) and not conversation.asks.offers(request.prompt.text):
@@ -91,18 +92,19 @@ class Messages:
             if earlier.conversation is request.conversation and follows(request.prompt, earlier.prompt):
                 self._unaddressed.pop(earlier.entry_id).enqueue(earlier.prompt)
 
-    def _edited_late(self, request: Request, message: Message, entry_id: int | None) -> None:
+    async def _edited_late(self, request: Request, message: Message, entry_id: int | None) -> None:
         conversation, inbox = request.conversation, request.store.inbox
-        with request.store.transaction():
-            if entry_id:
-                is_news = inbox.notice_edit(entry_id, message.essence)
-            else:
-                is_news = bool(message.text) and self._reader.is_for_us(message)
-            has_joined = any(work.id == entry_id for work in conversation.queue.of("running")[1:])
-            if is_news and has_joined and not self._reader.command_of(message):
+        is_for_us = bool(message.text) and self._reader.is_for_us(message)
+        if not (inbox.differs(entry_id, message.essence) if entry_id else is_for_us):
+            return request.ignore()
+        if request.prompt.has_content and not self._reader.command_of(message):
+            if any(work.id == entry_id for work in conversation.queue.of("running")[1:]):
                 # The turn is still running, so the correction can follow what it corrects.
                 return request.enqueue(replace(request.prompt, text=briefing.edited(request.prompt.text)))
+            if (exchange := conversation.last_exchange()) and message.id in exchange.message_ids:
+                return await self._undo.offer_edit(request, exchange)
+        with request.store.transaction():
             request.ignore()
-            if is_news:
-                conversation.replies.say(wording.commands.edit_too_late(), message.id, rank=Rank.REPLY)
-        return None
+            if entry_id:
+                inbox.ignore_edits(entry_id)
+            return conversation.replies.say(wording.commands.edit_too_late(), message.id, rank=Rank.REPLY)

@@ -26,6 +26,7 @@ class Layout:
     places: dict[str, Access] = field(default_factory=dict)
     links: dict[str, str] = field(default_factory=dict)  # those on the way to a place
     stand_ins: dict[str, str] = field(default_factory=dict)  # other folders, shown read-only at these paths
+    other_projects: tuple[str, ...] = ()  # where an agent can write too, though not this one
 
     def place_of(self, path: str) -> str | None:
         while path not in self.places:
@@ -38,7 +39,7 @@ class Layout:
         return self.places.get(self.place_of(path) or "", Access.NONE)
 
     def copy(self) -> "Layout":
-        return Layout(dict(self.places), dict(self.links), dict(self.stand_ins))
+        return Layout(dict(self.places), dict(self.links), dict(self.stand_ins), self.other_projects)
 
     def read_only(self) -> "Layout":
         return replace(
@@ -51,7 +52,7 @@ class Layout:
             return None
         real, links, names, hops = "/", {}, list(Path(path).parts[1:]), 0
         while names:
-            if self.access(real) is Access.WRITE or hops > _MAX_LINKS:
+            if self.access(real) is Access.WRITE or real in self.other_projects or hops > _MAX_LINKS:
                 return None
             step = os.path.normpath(Path(real, names.pop(0)))
             if not os.path.islink(step):

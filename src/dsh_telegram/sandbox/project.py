@@ -8,9 +8,11 @@ import logging
 import os
 import shutil
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 from dsh_telegram import posix
+from dsh_telegram.config import projects
 from dsh_telegram.config.settings import Settings
 from dsh_telegram.containment import Tasks
 from dsh_telegram.sandbox import environment, toolchains
@@ -62,7 +64,8 @@ class Project:
         for folder in (self.cache, self._config):
             posix.make_private_folder(folder)
         # What the agent can write comes first, so that nothing is found by way of it.
-        self.layout = layout = Layout()
+        others = tuple(str(offer.path) for offer in projects.offers(settings) if offer.path != path and not offer.unfit)
+        self.layout = layout = Layout(other_projects=others)
         for extra in sorted(settings.writable_paths, key=lambda extra: len(extra.parts)):
             layout.show(extra, Access.WRITE)
         layout.places[str(path)] = Access.WRITE
@@ -70,7 +73,8 @@ class Project:
         self._git = git = Git(self.program("git"), os.environ)
         self._repository = repository = find_repository(path, self._home, git, root)
         if repository:
-            layout.show(repository.git_folder, Access.WRITE)
+            # A worktree's may lie in another project, whose own guard keeps it in its place.
+            replace(layout, other_projects=()).show(repository.git_folder, Access.WRITE)
         writable = [place for place, _ in layout.in_order()]
         roots = [
             place
@@ -108,6 +112,7 @@ class Project:
             if path.is_absolute() and not home.is_relative_to(path):
                 layout.show(path)
         layout.hide(self._mirrors.with_credentials)
+        layout.hide(other for other in layout.other_projects if layout.access(other) is Access.READ)
         for path in settings.readable_paths:
             layout.show(path)
         for path in (*settings.readable_paths, *settings.writable_paths):

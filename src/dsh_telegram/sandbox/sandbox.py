@@ -48,6 +48,8 @@ class Sandbox:
                 self._projects[path] = await asyncio.to_thread(
                     Project, path, self._settings, self._root, self.tasks, partial(self._tell, path)
                 )
+                if path != self._settings.cwd:
+                    self.tasks.start(self._projects[path].guard.settle)  # for what a crash left behind
             return self._projects[path]
 
     async def prove(self) -> None:
@@ -102,6 +104,11 @@ class Sandbox:
     def close(self, name: str) -> None:
         if box := self._boxes.pop(name, None):
             box.close()
+
+    def hand_on(self, name: str, successor: str) -> None:
+        """A closed session's /tmp becomes another's."""
+        with contextlib.suppress(OSError):
+            self._folder_of(name).rename(self._folder_of(successor))
 
     def forget_soon(self, name: str) -> None:
         self.tasks.start(partial(self._forget, name))

@@ -4,6 +4,7 @@ import asyncio
 import time
 from dataclasses import asdict, replace
 from datetime import datetime
+from pathlib import Path
 
 from dsh_telegram import wording
 from dsh_telegram.config.jobs import JobSettings, capped
@@ -35,7 +36,7 @@ class JobBook:
 
     def adopt_settings(self, access: Access) -> None:
         jobs, now = self._jobs, self.now()
-        configured = {entry.id: _configured(entry, access) for entry in self._settings.jobs}
+        configured = {entry.id: _configured(entry, access, self._settings) for entry in self._settings.jobs}
         with self._store.transaction():
             jobs.prune(now - 30 * DAY_SECONDS)
             known = {record.id: record for record in jobs.current()}
@@ -74,7 +75,8 @@ class JobBook:
         definition = record.definition if (record := self._jobs.get(job_id)) else {}
         permission = capped(definition.get("permission", "read-only"), chats.permission)
         label, hosts = definition.get("label", job_id), tuple(definition.get("allowed_hosts", ()))
-        return replace(chats, permission=permission, job_label=label, hosts=hosts)
+        project = Path(definition.get("project") or chats.project)
+        return replace(chats, project=project, permission=permission, job_label=label, hosts=hosts)
 
     def on_outcome(self, replies: Replies, outcome: str) -> None:
         if (job_id := replies.address.job_id) and (record := self._jobs.get(job_id)):
@@ -85,7 +87,7 @@ class JobBook:
                 replies.say(wording.usage.job_held_up(job_of(record).label), series="limited")
 
 
-def _configured(entry: JobSettings, access: Access) -> Job:
+def _configured(entry: JobSettings, access: Access, settings: Settings) -> Job:
     chat_id = access.lasting_id(entry.chat_id or access.users[0])
     label = entry.label or entry.id
     return Job(
@@ -96,4 +98,5 @@ def _configured(entry: JobSettings, access: Access) -> Job:
         chat_id,
         cron=entry.cron_line,
         allowed_hosts=entry.allowed_hosts,
+        project=str(settings.project_named(entry.project)) if entry.project else None,
     )

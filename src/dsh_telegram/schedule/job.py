@@ -27,6 +27,7 @@ class Job:
     once_at: float | None = None
     from_chat: bool = False
     allowed_hosts: Sequence[str] = ()
+    project: str | None = None  # if it is not cwd
 
     @property
     def address(self) -> Address:

@@ -2,6 +2,7 @@
 
 import json
 import secrets
+from dataclasses import replace
 from datetime import datetime
 from functools import partial
 from typing import Any
@@ -57,6 +58,7 @@ def job_tool(book: JobBook, store: Store, settings: Settings) -> AgentTool:
             job = _draft(book, settings, call.replies.address, call.input)
         except (ValueError, OverflowError) as error:
             raise Declined(str(error)) from None
+        job = job if call.project == settings.cwd else replace(job, project=str(call.project))
         words, first = wording.jobs, book.local(book.next_run(job) or 0)
         card = partial(words.proposal, job.label, job.prompt, book.in_words(job), first, job.permission)
         choices = (words.schedule_button(), words.scheduled()), (words.cancel_button(), words.not_scheduled())

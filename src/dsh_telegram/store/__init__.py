@@ -6,6 +6,7 @@ from pathlib import Path
 from dsh_telegram.store.cards import Cards
 from dsh_telegram.store.conversations import Conversations, Sessions
 from dsh_telegram.store.database import Database
+from dsh_telegram.store.exchanges import Exchanges
 from dsh_telegram.store.grants import Grants
 from dsh_telegram.store.inbox import Inbox
 from dsh_telegram.store.jobs import Jobs
@@ -34,6 +35,7 @@ class Store:
         self.cards = Cards(database)
         self.grants = Grants(database)
         self.jobs = Jobs(database)
+        self.exchanges = Exchanges(database)
         self.ledger = Ledger(database)
         self.menus = Menus(database)
 
@@ -42,6 +44,7 @@ class Store:
         with self.transaction():
             self.outbox.prune(now - 30 * DAY_SECONDS)
             self.cards.prune(now - 30 * DAY_SECONDS)
+            self.exchanges.prune(now - 30 * DAY_SECONDS)
             self.ledger.prune(date.fromtimestamp(now).toordinal() - LEDGER_DAYS - 1)  # whatever the zone
             # Telegram repeats an update for a day at most, and may reuse its id after a week.
             return self.inbox.prune(now - 3 * DAY_SECONDS)

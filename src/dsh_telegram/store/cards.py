@@ -66,6 +66,9 @@ class Cards:
     def set_data(self, card_id: int, data: object) -> None:
         self._db.run("UPDATE cards SET data = ? WHERE id = ?", json.dumps(data), card_id)
 
+    def set_kind(self, card_id: int, kind: str) -> None:
+        self._db.run("UPDATE cards SET kind = ? WHERE id = ?", kind, card_id)
+
     def close(self, card_id: int) -> None:
         self._db.run("UPDATE cards SET open = 0, data = 'null' WHERE id = ?", card_id)
         self.set_buttons(card_id, [])

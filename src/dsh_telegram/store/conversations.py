@@ -4,9 +4,14 @@ import json
 import time
 import uuid
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from dsh_telegram.store.database import Database
+from dsh_telegram.store.exchanges import Exchange
+
+# A shorter title, such as "hi", says too little, and gets the next prompt's words too.
+_TELLING_TITLE = 16
 
 
 class Address(NamedTuple):
@@ -44,6 +49,14 @@ class Conversations:
     def set_model(self, id: int, model: object) -> None:
         self._db.run("UPDATE conversations SET model = ? WHERE id = ?", json.dumps(model), id)
 
+    def project(self, address: Address) -> Path | None:
+        """None: the one that the settings call cwd."""
+        sql = "SELECT project FROM conversations WHERE chat_id = ? AND thread_id = ? AND job_id = ?"
+        return Path(stored) if (stored := self._db.value(sql, *address)) else None
+
+    def set_project(self, id: int, project: Path | None) -> None:
+        self._db.run("UPDATE conversations SET project = ? WHERE id = ?", project and str(project), id)
+
     def move_chat(self, old_id: int, new_id: int) -> None:
         """A group became a supergroup. Everything else goes on using the old id."""
         self._db.run("INSERT OR IGNORE INTO moved_chats VALUES (?, ?)", old_id, new_id)
@@ -61,10 +74,18 @@ class SessionRecord:
     open: bool  # its log may hold turns past the cursor
     cursor: int  # every turn before this event has reached the outbox
     background: int  # subagents and commands at work
+    project: str | None = None  # not known of one from before there were projects
+    last_exchange: str | None = None
+    undid: str | None = None  # the exchange from before which it goes on
+    came_from: str | None = None  # the session that was left for it then
+
+
+def _new_id() -> str:
+    return f"session-{uuid.uuid4()}"
 
 
 class Sessions:
-    _COLUMNS = "id, title, used_at, created, open, cursor, background"
+    _COLUMNS = "id, title, used_at, created, open, cursor, background, project, last_exchange, undid, came_from"
 
     def __init__(self, database: Database) -> None:
         self._db = database
@@ -73,31 +94,58 @@ class Sessions:
         sql = f"SELECT {self._COLUMNS} FROM sessions WHERE id = (SELECT session_id FROM conversations WHERE id = ?)"
         return next((SessionRecord(*row) for row in self._db.rows(sql, conversation_id)), None)
 
+    def get(self, id: str) -> SessionRecord | None:
+        rows = self._db.rows(f"SELECT {self._COLUMNS} FROM sessions WHERE id = ?", id)
+        return SessionRecord(*rows[0]) if rows else None
+
     def all_current(self) -> set[str]:
         return {
             id for (id,) in self._db.rows("SELECT session_id FROM conversations WHERE session_id IS NOT NULL")
         }
 
-    def used(self, conversation_id: int, limit: int) -> list[SessionRecord]:
-        sql = f"""SELECT {self._COLUMNS} FROM sessions WHERE conversation_id = ? AND title IS NOT NULL
-                  ORDER BY used_at DESC LIMIT ?"""
-        return [SessionRecord(*row) for row in self._db.rows(sql, conversation_id, limit)]
+    def _in_project(self, conversation_id: int, project: Path, cwd: Path, rest: str) -> list[SessionRecord]:
+        sql = f"""SELECT {self._COLUMNS} FROM sessions
+                  WHERE conversation_id = ? AND coalesce(project, ?) = ? AND NOT superseded {rest}"""
+        return [SessionRecord(*row) for row in self._db.rows(sql, conversation_id, str(cwd), str(project))]
 
-    def start(self, conversation_id: int) -> SessionRecord:
-        record = SessionRecord(f"session-{uuid.uuid4()}", None, time.time(), False, False, 0, 0)
+    def used(self, conversation_id: int, project: Path, cwd: Path, limit: int) -> list[SessionRecord]:
+        rest = f"AND title IS NOT NULL ORDER BY used_at DESC LIMIT {limit:d}"
+        return self._in_project(conversation_id, project, cwd, rest)
+
+    def latest(self, conversation_id: int, project: Path, cwd: Path) -> SessionRecord | None:
+        return next(iter(self._in_project(conversation_id, project, cwd, "ORDER BY used_at DESC LIMIT 1")), None)
+
+    def start(self, conversation_id: int, project: Path) -> SessionRecord:
+        record = SessionRecord(_new_id(), None, time.time(), False, False, 0, 0, str(project))
         with self._db.transaction():
-            sql = "INSERT INTO sessions (id, conversation_id, used_at) VALUES (?, ?, ?)"
-            self._db.run(sql, record.id, conversation_id, record.used_at)
+            sql = "INSERT INTO sessions (id, conversation_id, used_at, project) VALUES (?, ?, ?, ?)"
+            self._db.run(sql, record.id, conversation_id, record.used_at, record.project)
             self.select(conversation_id, record.id)
         return record
+
+    def fork(self, conversation_id: int, left: SessionRecord, undone: Exchange) -> str:
+        """Put a session in its place that goes on from before an exchange. DSH makes it when it is first opened."""
+        kept = "conversation_id, used_at, project, calls, input, cached, output"
+        sql = f"""INSERT INTO sessions (id, title, last_exchange, undid, came_from, {kept})
+                  SELECT ?, iif(?, title, NULL), ?, ?, id, {kept} FROM sessions WHERE id = ?"""
+        has_history = bool(undone.previous)
+        self._db.run(sql, id := _new_id(), has_history, undone.previous, undone.id, left.id)
+        return self._supersede(conversation_id, left.id, id)
+
+    def go_back(self, conversation_id: int, fork: SessionRecord) -> str:
+        return self._supersede(conversation_id, fork.id, str(fork.came_from))
+
+    def _supersede(self, conversation_id: int, old_id: str, new_id: str) -> str:
+        self._db.run("UPDATE sessions SET superseded = (id = ?1) WHERE id IN (?1, ?2)", old_id, new_id)
+        self.select(conversation_id, new_id)
+        return new_id
 
     def select(self, conversation_id: int, session_id: str) -> None:
         self._db.run("UPDATE conversations SET session_id = ? WHERE id = ?", session_id, conversation_id)
 
-    def opened(self, id: str, cursor: int) -> None:
-        self._db.run(
-            "UPDATE sessions SET created = 1, open = 1, background = 0, cursor = ? WHERE id = ?", cursor, id
-        )
+    def opened(self, id: str, cursor: int, project: str) -> None:
+        sql = "UPDATE sessions SET created = 1, open = 1, background = 0, cursor = ?, project = ? WHERE id = ?"
+        self._db.run(sql, cursor, project, id)
 
     def closed(self, id: str, cursor: int) -> None:
         self._db.run("UPDATE sessions SET open = 0, background = 0, cursor = ? WHERE id = ?", cursor, id)
@@ -105,8 +153,9 @@ class Sessions:
     def advance(self, id: str, cursor: int) -> None:
         self._db.run("UPDATE sessions SET cursor = ?, used_at = ? WHERE id = ?", cursor, time.time(), id)
 
-    def set_title(self, id: str, title: str) -> None:
-        self._db.run("UPDATE sessions SET title = ? WHERE id = ?", title, id)
+    def add_to_title(self, id: str, words: str) -> None:
+        sql = "UPDATE sessions SET title = coalesce(title || ' · ', '') || ? WHERE id = ? AND length(coalesce(title, '')) < ?"
+        self._db.run(sql, words, id, _TELLING_TITLE)
 
     def set_background(self, id: str, count: int) -> None:
         self._db.run("UPDATE sessions SET background = ? WHERE id = ?", count, id)

@@ -28,3 +28,6 @@ class Grants:
 
     def remove(self, holder: str, host: str) -> None:
         self._db.run("DELETE FROM grants WHERE holder = ? AND host = ?", holder, host)
+
+    def hand_on(self, holder: str, successor: str) -> None:
+        self._db.run("UPDATE OR REPLACE grants SET holder = ? WHERE holder = ?", successor, holder)

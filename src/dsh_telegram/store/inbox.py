@@ -94,10 +94,12 @@ class Inbox:
         )
         return found[0] if found else None
 
-    def notice_edit(self, id: int, text: str) -> bool:
-        """True the first time that an entry's text differs. Telegram also reports edits that change nothing."""
-        sql = "UPDATE inbox SET text_digest = NULL WHERE id = ? AND text_digest != ?"
-        return bool(self._db.run(sql, id, _digest(text)).rowcount)
+    def differs(self, id: int, text: str) -> bool:
+        """Telegram also reports edits that change nothing."""
+        return bool(self._db.value("SELECT 1 FROM inbox WHERE id = ? AND text_digest != ?", id, _digest(text)))
+
+    def ignore_edits(self, id: int) -> None:
+        self._db.run("UPDATE inbox SET text_digest = NULL WHERE id = ?", id)
 
     def files(self) -> set[str]:
         sql = """SELECT json_extract(image.value, '$[0]')

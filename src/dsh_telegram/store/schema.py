@@ -153,4 +153,13 @@ MIGRATIONS = [
     ALTER TABLE sessions ADD COLUMN cached INTEGER NOT NULL DEFAULT 0;
     ALTER TABLE sessions ADD COLUMN output INTEGER NOT NULL DEFAULT 0
     """,
+    """
+    ALTER TABLE conversations ADD COLUMN project TEXT;
+    ALTER TABLE sessions ADD COLUMN project TEXT;
+    ALTER TABLE sessions ADD COLUMN last_exchange TEXT;
+    ALTER TABLE sessions ADD COLUMN undid TEXT;
+    ALTER TABLE sessions ADD COLUMN came_from TEXT;
+    ALTER TABLE sessions ADD COLUMN superseded INTEGER NOT NULL DEFAULT 0;
+    CREATE TABLE exchanges (id TEXT PRIMARY KEY, changed_at REAL NOT NULL, facts TEXT NOT NULL) WITHOUT ROWID
+    """,
 ]

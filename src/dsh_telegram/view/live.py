@@ -21,7 +21,7 @@ from dsh_telegram.telegram import errors
 from dsh_telegram.telegram.budget import Cost
 from dsh_telegram.timing import wait_for
 from dsh_telegram.view.progress import progress
-from dsh_telegram.view.replies import QUICK_TO_RENDER, Button, Replies, parts_of, render_markdown
+from dsh_telegram.view.replies import QUICK_TO_RENDER, Button, Buttons, Replies, parts_of, render_markdown
 from dsh_telegram.view.turn import Turn
 
 LIVE_CARD = "live"
@@ -73,9 +73,9 @@ class LiveView:
         if self._live:
             self._live.show(turn)
 
-    def keep_as(self, text: Text) -> bool:
+    def keep_as(self, text: Text, buttons: Buttons) -> bool:
         """Returns whether there was a message to keep."""
-        return bool(self._live and self._live.keep_as(text))
+        return bool(self._live and self._live.keep_as(text, buttons))
 
     def clear(self) -> None:
         live, self._live = self._live, None
@@ -124,12 +124,12 @@ class Live:
             self._scene = scene
             self._changed.set()
 
-    def keep_as(self, text: Text) -> bool:
+    def keep_as(self, text: Text, buttons: Buttons) -> bool:
         if not self._card:
             return False
         self._is_kept = self._is_closed = True
         # An update that is under way must not land on top of it.
-        self._replies.turn_into(self._card, text, _LONGEST_WRITE_SECONDS if self._writing else 0)
+        self._replies.turn_into(self._card, text, buttons, _LONGEST_WRITE_SECONDS if self._writing else 0)
         return True
 
     def close(self) -> None:

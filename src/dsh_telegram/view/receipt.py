@@ -9,13 +9,14 @@ from dsh_telegram.config.secrets import mask_likely
 from dsh_telegram.harness.events import Said, TurnEnded
 from dsh_telegram.render.split import MAX_SPANS, MAX_UNITS
 from dsh_telegram.render.text import Text, as_text, code, italic, join, styled, utf16_length
+from dsh_telegram.snapshots.changes import Changes, Gap
 from dsh_telegram.view.replies import render_markdown
 from dsh_telegram.view.turn import Step, Turn
 
 # Subjects are cut shorter before any line is left out.
 _SUBJECT_LIMITS = (80, 40, 24)
 _FIRST_SHOWN, _LAST_SHOWN = 5, 10
-_ROOM_UNITS = MAX_UNITS - 100
+_ROOM_UNITS = MAX_UNITS - 250
 _MOST_THAT_MAY_FIT = _ROOM_UNITS // 6
 
 
@@ -25,7 +26,7 @@ class Receipt:
     whole: str | None = None  # for a file, if the message has no room for every line
 
     @classmethod
-    def of(cls, turn: Turn, end: TurnEnded, remarks: Sequence[Said]) -> "Receipt":
+    def of(cls, turn: Turn, end: TurnEnded, remarks: Sequence[Said], recorded: Changes | Gap | None = None) -> "Receipt":
         wanted = set(map(id, remarks))  # an equal passage may be the result
         entries = [each for each in turn.record if isinstance(each, Step) or id(each) in wanted]
         steps = [each for each in entries if isinstance(each, Step)]
@@ -33,6 +34,10 @@ class Receipt:
         heading = wording.activity.receipt(
             end.kind, end.at - turn.started_at, len(steps), failed, turn.tokens
         )
+        if isinstance(recorded, Gap):
+            heading += "\n" + wording.undo.not_recorded(recorded)
+        elif recorded and recorded.files:
+            heading += "\n" + wording.diff.totals(recorded.files)
         for limit in _SUBJECT_LIMITS if len(entries) <= _MOST_THAT_MAY_FIT else ():
             lines = join("\n", _runs(entries, limit))
             if utf16_length(lines.value) <= _ROOM_UNITS and len(lines.spans) < MAX_SPANS:
@@ -45,7 +50,7 @@ class Receipt:
 
 
 def _folded(heading: str, lines: Text) -> Text:
-    return join("\n", [heading, styled("expandable_blockquote", lines)])
+    return join("\n", filter(None, [heading, styled("expandable_blockquote", lines)]))
 
 
 def _runs(entries: Sequence[Step | Said], limit: int) -> Iterator[Text]:

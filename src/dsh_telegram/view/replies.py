@@ -25,6 +25,7 @@ MAX_MESSAGES = 6
 _SURELY_TOO_LONG = 2 * MAX_MESSAGES * MAX_UNITS
 # Even the densest Markdown of this length takes only some milliseconds.
 QUICK_TO_RENDER = 1000
+_PLAIN_CARD = "menu"
 _GATHER_SECONDS = 1
 _PARTIAL_ANSWER_SECONDS = 2
 _AFTER_PARTIAL_ANSWER = "stopped after words"
@@ -134,7 +135,8 @@ class Replies:
         text: Text | str,
         buttons: Buttons,
         *,
-        kind: str = "menu",
+        kind: str = _PLAIN_CARD,
+        silent: bool = False,
         reply_to: int | None = None,
         rank: Rank = Rank.REPLY,
         series: str = "",
@@ -144,7 +146,7 @@ class Replies:
         *earlier, last = [*before, *self.messages(text)]
         with self._store.transaction():
             card = self._cards.add(self.conversation_id, kind, {"shown": last.text.dump()})
-            writes = [*earlier, replace(last, keyboard=self.keyboard(card, buttons))]
+            writes = [*earlier, replace(last, keyboard=self.keyboard(card, buttons), silent=last.silent or silent)]
             self.post(writes, reply_to, card_id=card.id, rank=rank, series="" if earlier else series)
         return card
 
@@ -179,11 +181,16 @@ class Replies:
     def _edit(self, card: Card, text: Text, keyboard: Keyboard | None, rank: Rank) -> None:
         self.post([Outgoing("edit", text, self.address.thread_id, keyboard)], card_id=card.id, rank=rank)
 
-    def turn_into(self, card: Card, text: Text, after_seconds: float) -> None:
-        """For good, and with no buttons. `release_card` ends the wait."""
+    def turn_into(self, card: Card, text: Text, buttons: Buttons, after_seconds: float) -> None:
+        """For good: no restart removes it. `release_card` ends the wait."""
         with self._store.transaction():
-            self._cards.close(card.id)
-            edit = Outgoing("edit", parts_of(text)[0], self.address.thread_id, must_show=True)
+            keyboard = self.keyboard(card, buttons)
+            if keyboard:
+                self._cards.set_kind(card.id, _PLAIN_CARD)
+                self._cards.set_data(card.id, {"shown": parts_of(text)[0].dump()})
+            else:
+                self._cards.close(card.id)
+            edit = Outgoing("edit", parts_of(text)[0], self.address.thread_id, keyboard, must_show=True)
             self.post([edit], card_id=card.id, gather_seconds=after_seconds)
 
     def release_card(self, card: Card) -> None:

@@ -30,6 +30,8 @@ class Step:
 @dataclass(eq=False)
 class Turn:
     started_at: float = 0
+    start: int = 0  # in the session's log
+    starts_exchange: bool = False  # it does not merely go on with earlier work
     prompt_ids: set[int] = field(default_factory=set)
     record: list[Step | Said] = field(default_factory=list)
     tokens: Tokens = field(default_factory=Tokens)
@@ -51,6 +53,7 @@ class Turn:
         match event:
             case events.PromptTaken():
                 self.prompt_ids.add(event.id)
+                self.starts_exchange |= not self.record
             case events.AttemptStarted():
                 # A failed attempt's words are kept until others come, in case none do.
                 self.began_work, self._words_are_stale = True, True

@@ -8,11 +8,13 @@ from dsh_telegram.wording import (
     files,
     jobs,
     problems,
+    projects,
     queue,
     sandbox,
     sessions,
     status,
     turns,
+    undo,
     usage,
 )
 from dsh_telegram.wording.language import brief
@@ -26,10 +28,12 @@ __all__ = [
     "files",
     "jobs",
     "problems",
+    "projects",
     "queue",
     "sandbox",
     "sessions",
     "status",
     "turns",
+    "undo",
     "usage",
 ]

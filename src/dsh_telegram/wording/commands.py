@@ -5,6 +5,10 @@ from dsh_telegram.wording.language import _, brief, ngettext, phrase, sentences
 
 about_status = phrase("What the agent is doing")
 about_stop = phrase("Stop all work and drop waiting prompts")
+about_diff = phrase("What the last turn changed")
+about_undo = phrase("Take the last turn back")
+about_retry = phrase("Undo it and run it again: /retry [MODEL]")
+about_project = phrase("Choose the project")
 about_queue = phrase("Do this after the running turn: /queue TEXT")
 about_steer = phrase("Add to anyone's running turn: /steer TEXT")
 about_new = phrase("Start a fresh session")

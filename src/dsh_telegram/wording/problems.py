@@ -1,7 +1,9 @@
 """The cause and the cure of what goes wrong with DSH, with Telegram, or inside the bridge."""
 
+from dsh_telegram.config.projects import Unfit
 from dsh_telegram.harness import errors as dsh
 from dsh_telegram.telegram import errors as telegram
+from dsh_telegram.wording import projects
 from dsh_telegram.wording.language import _, phrase, quoted, sentences
 
 failed_inside = phrase("⚠️ That failed inside the bridge. Its log has the details.")
@@ -26,9 +28,11 @@ def cause(error: dsh.HarnessError | TimeoutError) -> str:
             return _("The session belongs to the workspace {was}, and the bridge now uses {now}.").format(
                 was=error.was, now=error.now
             )
-        case dsh.ProjectGone():
+        case dsh.ProjectUnfit() if error.reason is not Unfit.GONE:
+            return sentences(projects.unfit(str(error.project), error.reason), _("Choose another /project."))
+        case dsh.ProjectUnfit():
             return _(
-                "The workspace {folder} is gone. Put it back, or change the cwd setting and restart the bridge."
+                "The workspace {folder} is gone. Put it back, choose another /project, or change the cwd setting."
             ).format(folder=error.project)
         case dsh.BridgeFailed():
             return _("Something failed inside the bridge. Its log has the details.")

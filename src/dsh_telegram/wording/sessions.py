@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from datetime import datetime
 
-from dsh_telegram.harness.errors import HarnessError, ProjectGone
+from dsh_telegram.harness.errors import HarnessError, ProjectUnfit
 from dsh_telegram.harness.models import Model
 from dsh_telegram.wording import problems
 from dsh_telegram.wording.language import _, brief, day, ngettext, phrase, sentences
@@ -26,7 +26,7 @@ model_not_allowed = phrase("The settings no longer allow that model.")
 
 
 def label(title: str, used: datetime) -> str:
-    return f"{brief(title, 40)} · {day(used)}"
+    return f"{brief(title, 40)} · {day(used)} {used:%H:%M}"
 
 
 def exported(transcript: Iterable[tuple[str, str]]) -> str:
@@ -65,7 +65,7 @@ def compacted(before: int, after: int) -> str:
 
 
 def blocked(reason: HarnessError) -> str:
-    opening = None if isinstance(reason, ProjectGone) else _("I can't open this chat's session.")
+    opening = None if isinstance(reason, ProjectUnfit) else _("I can't open this chat's session.")
     return problems.warning(sentences(opening, problems.cause(reason), _("Your messages are kept.")))
 
 

@@ -69,6 +69,10 @@ def cause_and_cure(failure: Failure) -> str:
         "CONTEXT_WINDOW_EXCEEDED": _(
             "The session no longer fits the model. Try /compact, or start a /new one."
         ),
+        "CONTENT_FILTER": _(
+            "The provider's content filter refuses something that this turn read or said. It would refuse every "
+            "later message too, unless the conversation goes on from before it."
+        ),
         "TRANSPORT": _("The provider cannot be reached. Check the computer's connection, then try again."),
         "TIMEOUT": _("The provider did not answer in time. Send your message again."),
         "DISK_FULL": problems.disk_full(),
@@ -82,7 +86,7 @@ def failed(failure: Failure, retries: int, suspects_session: bool) -> Text:
     gave_up = ngettext("I gave up after {n} retry.", "I gave up after {n} retries.", retries)
     suspicion = _("If every message fails like this, the cause may lie in this session's history.")
     text = sentences(
-        cause_and_cure(failure), gave_up if retries else None, suspicion if suspects_session else None
+        cause_and_cure(failure), gave_up if retries else None, suspicion if suspects_session and failure.code != "CONTENT_FILTER" else None
     )
     detail = None if failure.code == "MISSING_CREDENTIAL" else italic(quoted(failure.message))
     return paragraphs(problems.warning(text), detail)

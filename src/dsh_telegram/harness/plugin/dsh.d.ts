@@ -51,7 +51,7 @@ interface LogData {
   'tool/result': { message: Message & { toolCallId: string; isError?: boolean } }
   'llm/retry': object
   'todo/write': object
-  'session/title': object
+  'agent/inbox/spliced': { inserted: Message[] }
   'working-directory/change': { cwd: string }
   'goal/change':
     | { operation: 'block'; roundsStarted: number; goal: { blockedReason: { code: string; message: string } } }
@@ -59,7 +59,7 @@ interface LogData {
 }
 type LogEvent = { [T in keyof LogData]: { type: T; seq: number; time: number; data: LogData[T]; surfaceOp?: 'append' | object } }[keyof LogData]
 
-interface SessionHeader { id: string; cwd?: string; origin?: 'subagent'; parentSession?: string; agentPreset?: string }
+interface SessionHeader { id: string; cwd?: string; origin?: 'subagent'; parentSession?: string; agentPreset?: string; isSeeded?: boolean }
 
 /** DSH calls this Session. */
 interface SessionLog {
@@ -76,7 +76,7 @@ interface Agent {
   ctx: AgentContext
   session: SessionLog
   status: 'idle' | 'running'
-  inbox: { nextStep: Message[]; nextTurn: Message[]; remove(messageId: string): boolean }
+  inbox: { nextStep: Message[]; nextTurn: Message[]; remove(messageId: string): boolean; clear(): void }
   steer(message: Message): void
   followup(message: Message): void
   inject(message: Message): void
@@ -133,7 +133,7 @@ interface SpawnSpec { argv: string[]; cwd: string; env?: Record<string, string |
 /** Named in an entry's `inject`, which makes them properties of its context. */
 interface InjectedServices {
   agents: {
-    create(options: AgentStart & { sessionId: string; meta?: Pick<SessionHeader, 'cwd' | 'agentPreset'> }): Promise<AgentHandle>
+    create(options: AgentStart & { sessionId: string; meta?: Partial<SessionHeader>; seed?: LogEvent[]; inheritedEventCount?: number }): Promise<AgentHandle>
     resume(options: AgentStart & { resumeSessionId: string }): Promise<AgentHandle>
     currentInitiator(): Agent | undefined
     withInitiator<Result>(agent: Agent, operation: () => Result): Result
@@ -305,6 +305,9 @@ declare module '@deepseek-ai/dsh-sdk-protocol' {
     request(method: string, params: object, signal?: AbortSignal): Promise<any>
     notify(method: string, params: object): void
   }
+}
+declare module '@deepseek-ai/dsh-session' {
+  function buildForkSeed(events: LogEvent[], lastSeq: number): LogEvent[]
 }
 declare module '@deepseek-ai/dsh-time-context' {
   function apply(ctx: Context, config: { timeZone?: string }): void

@@ -41,7 +41,7 @@ export function slim(event) {
   if (isRewrite(event)) return
   switch (type) {
     case 'turn/start':
-      return { type, time }
+      return { type, seq, time }
     case 'tool/result': {
       const { toolCallId, isError, content } = data.message
       const exit = EXIT.exec(textOf(content.slice(0, 1)).slice(-50))
@@ -63,10 +63,10 @@ export function slim(event) {
     case 'working-directory/change':
       return { type: 'directory', cwd: data.cwd }
     case 'goal/change':
+      if (data.operation === 'create') return { type: 'goal/set' }
       return data.operation === 'block' ? { type: 'goal/blocked', seq, rounds: data.roundsStarted, ...data.goal.blockedReason } : undefined
     case 'llm/retry':
     case 'todo/write':
-    case 'session/title':
     case 'turn/end':
       return { ...data, type, seq, time }
   }

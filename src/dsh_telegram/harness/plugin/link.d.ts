@@ -9,8 +9,8 @@ interface Peer {
 interface Tokens { input: number; cached: number; output: number }
 
 type LinkEvent =
-  | { type: 'attempt' }
-  | { type: 'turn/start'; time: number }
+  | { type: 'attempt' | 'goal/set' }
+  | { type: 'turn/start'; seq: number; time: number }
   | { type: 'prompt' | 'returned'; id: number }
   | { type: 'delta' | 'reasoning'; text: string }
   | { type: 'assistant/message'; text: string; callsTools: boolean; tokens: Tokens }
@@ -27,10 +27,10 @@ type LinkEvent =
   | { type: 'directory'; cwd: string }
   | { type: 'goal/blocked'; seq: number; rounds: number; code: string; message: string }
   // These also carry all the data of their log event.
-  | { type: 'llm/retry' | 'todo/write' | 'session/title' | 'turn/end'; seq: number; time: number }
+  | { type: 'llm/retry' | 'todo/write' | 'turn/end'; seq: number; time: number }
 
 type SessionRequest =
-  | 'approve' | 'ask' | 'present' | 'tool' | 'mayCall'
+  | 'approve' | 'ask' | 'present' | 'tool' | 'mayCall' | 'willWrite'
   | 'launch' | 'launchSearch' | 'ended' | 'place' | 'mayFetch' | 'learnLinks' | 'notes'
 
 /** A session's sandbox. */
@@ -63,9 +63,13 @@ interface Policy {
   hasLimit: boolean
 }
 
+interface Place { sessionId: string; seq: number }
+
 interface OpenParams {
   sessionId: string
   exists: boolean
+  /** If it is yet to be made, it gets this session's log up to that event. */
+  fork: Place | null
   cursor: number
   cwd: string
   agentPreset: string | null

@@ -7,6 +7,7 @@ import { checkpoint } from './checkpoints.mjs'
 import { confine } from './confine.mjs'
 import { transcriptOf } from './events.mjs'
 import { balance, meter } from './metering.mjs'
+import { announceWrites } from './rewinding.mjs'
 import { Sessions } from './sessions.mjs'
 
 /** @type {ServiceName[]} */
@@ -31,7 +32,7 @@ const withReason = (error) => new Error(`${error?.code ?? error?.name}: ${error?
 export function serve(ctx, input, output, more = {}) {
   const peer = new JsonRpcLineTransport(input, output)
   const sessions = new Sessions(ctx, peer)
-  const undo = [...sessions.watch(), ...checkpoint(ctx, sessions), meter(ctx, sessions), ...relayAsks(ctx, sessions)]
+  const undo = [...sessions.watch(), ...checkpoint(ctx, sessions), meter(ctx, sessions), announceWrites(ctx, sessions), ...relayAsks(ctx, sessions)]
   /** @type {(() => unknown)[]} */
   let unconfine = []
 

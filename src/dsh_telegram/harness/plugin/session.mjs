@@ -5,6 +5,7 @@ import { admitEncodedImages } from '@deepseek-ai/dsh-attachment'
 import { createUserMessage } from '@deepseek-ai/dsh-llm'
 import { Background } from './background.mjs'
 import { PROMPT_PREFIX, promptIdOf, slim } from './events.mjs'
+import { contentOf } from './rewinding.mjs'
 
 /** @typedef {{path: string, mediaType: string}} Image */
 
@@ -47,6 +48,12 @@ export class Session {
   /** @param {SessionRequest} method @param {object} params @param {AbortSignal} [signal] */
   request(method, params, signal) {
     return this.peer.request(method, { ...params, sessionId: this.id }, signal)
+  }
+
+  /** For one whose answer depends on all that has happened. @type {Session['request']} */
+  async requestAfterEvents(method, params, signal) {
+    await this.#send()
+    return this.request(method, params, signal)
   }
 
   /** @param {LinkEvent | undefined} event */
@@ -96,8 +103,7 @@ export class Session {
 
   /** Wait until the daily limit allows a model call. It is refused only when its turn is being stopped. @param {AbortSignal} [signal] */
   async mayCall(signal) {
-    await this.#send() // what earlier calls have used
-    if (await this.request('mayCall', {}, signal)) return
+    if (await this.requestAfterEvents('mayCall', {}, signal)) return
     if (signal && !signal.aborted) await once(signal, 'abort')
     throw new Error('stopped at the daily token limit')
   }
@@ -127,12 +133,14 @@ export class Session {
 
   /**
    * With a `line`, that command comes first, and the prompt only if it worked.
-   * @param {{id: number, text: string, images: Image[], steer: boolean, line: string | null, policy: Policy}} params
+   * @param {{id: number, text: string, images: Image[], steer: boolean, line: string | null, policy: Policy,
+   *   again: {sessionId: string, ids: number[]} | null}} params
    */
-  async prompt({ id, text, images, steer, line, policy }) {
+  async prompt({ id, text, images, steer, line, again, policy }) {
     const interruptions = this.#interruptions
     /** @type {ContentBlock[]} */
-    const content = [{ type: 'text', text }]
+    const content = again ? await contentOf(this.ctx, again) : []
+    if (text || !content.length) content.push({ type: 'text', text })
     const refused = []
     for (const image of images) {
       try {

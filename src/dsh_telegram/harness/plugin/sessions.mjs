@@ -5,6 +5,7 @@ import * as askUser from '@deepseek-ai/dsh-tool-ask-user'
 import * as present from '@deepseek-ai/dsh-tool-present'
 import { defineTool } from '@deepseek-ai/dsh-tools'
 import { promptIdOf, slim } from './events.mjs'
+import { forkBefore } from './rewinding.mjs'
 import { Session } from './session.mjs'
 
 /** Load what the first turn would wait for, with no request to anyone. @param {Context} ctx @param {Agent} agent */
@@ -68,14 +69,20 @@ export class Sessions {
       },
     }
     const resume = () => agents.resume({ resumeSessionId: sessionId, ...options })
-    const create = () => agents.create({ sessionId, meta: agentPreset ? { cwd, agentPreset } : { cwd }, ...options })
+    const create = async () => {
+      const fork = params.fork ? await forkBefore(this.ctx, params.fork) : undefined
+      return agents.create({ sessionId, ...fork, meta: { cwd, ...(agentPreset ? { agentPreset } : {}), ...fork?.meta }, ...options })
+    }
     try {
       // A crash can leave a session on disk that the bridge never saw created.
       const resumeIfThere = (/** @type {Error} */ error) => (error.name === 'SessionAlreadyExistsError' ? resume() : Promise.reject(error))
       session.handle = await (params.exists ? resume() : create().catch(resumeIfThere))
       session.apply(params.policy)
+      // The chat has had all that a fork inherits, and what waited in its inbox has been undone.
+      const isNewFork = params.fork && !params.exists
+      if (isNewFork) session.agent.inbox.clear()
       this.#warm ??= warmUp(this.ctx, session.agent)
-      return { cwd: session.agent.session.header.cwd, cursor: await session.catchUp(params.cursor) }
+      return { cwd: session.agent.session.header.cwd, cursor: await session.catchUp(isNewFork ? session.agent.session.seq : params.cursor) }
     } catch (error) {
       await session.handle?.dispose()
       if (this.find(sessionId) === session) this.#owners.delete(sessionId)

@@ -35,7 +35,7 @@ export function apply(ctx, config) {
     if (!workspace) throw new Error(`${workspacePath} is not a workspace yet. Add it in the web interface.`)
     const attached = new Set(workspace.sessionIds)
     for (const { header, revision } of await ctx.sessionPersistence.list()) {
-      if (header.parentSession || (agentPreset && header.agentPreset !== agentPreset)) continue
+      if (header.origin === 'subagent' || (agentPreset && header.agentPreset !== agentPreset)) continue
       if (seen.get(header.id) === revision) continue
       if ((await realpath(/** @type {string} */ (header.cwd)).catch(() => null)) === workspace.path) {
         if (!attached.has(header.id)) await workspace.attachSession(header.id)

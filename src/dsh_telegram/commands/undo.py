@@ -1,0 +1,154 @@
+"""/diff, /undo and /retry, their buttons, and an edit of the last prompt."""
+
+import asyncio
+from dataclasses import replace
+from typing import Literal
+
+from dsh_telegram import wording
+from dsh_telegram.commands.request import Handler, Request
+from dsh_telegram.conversation import briefing, outcome
+from dsh_telegram.conversation.state import Activity
+from dsh_telegram.conversation.switching import REDO_ACTION, can_redo
+from dsh_telegram.conversation.work import Switch, dump, load
+from dsh_telegram.delivery.order import Rank
+from dsh_telegram.delivery.outgoing import Outgoing
+from dsh_telegram.harness.client import Harness
+from dsh_telegram.snapshots.changes import Changes, Gap, NotRecorded, Plan
+from dsh_telegram.snapshots.keeper import Keeper
+from dsh_telegram.store.exchanges import Exchange
+from dsh_telegram.view.replies import Button
+
+_CONFIRM_ACTION, _CANCEL_ACTION = "take_back_turn", "cancel"
+
+
+class UndoCommands:
+    def __init__(self, keeper: Keeper, harness: Harness) -> None:
+        self._keeper, self._harness = keeper, harness
+        self.actions: dict[str, Handler] = {
+            outcome.DIFF_ACTION: self.diff,
+            outcome.UNDO_ACTION: self.undo,
+            outcome.RETRY_ACTION: self.retry,
+            outcome.REWIND_ACTION: self._rewind,
+            REDO_ACTION: self._redo,
+            _CONFIRM_ACTION: self._confirm,
+            _CANCEL_ACTION: self._cancel,
+        }
+
+    async def diff(self, request: Request) -> None:
+        await request.after_switches()
+        exchange = request.store.exchanges.get(request.value) if request.card else request.conversation.last_exchange()
+        if not exchange:
+            return request.reply(wording.undo.no_turn())
+        changes = await self._changes(request, exchange)
+        if isinstance(changes, Gap):
+            return request.reply(wording.undo.not_recorded(changes))
+        if not changes.files:
+            return request.reply(wording.undo.no_changes())
+        writes = await asyncio.to_thread(self._diff_writes, request, exchange)
+        with request.settling() as replies:
+            return replies.post(writes, rank=Rank.REPLY)
+
+    def _diff_writes(self, request: Request, exchange: Exchange) -> list[Outgoing]:
+        from dsh_telegram.view.diff import shown  # kept off the path to the first poll
+
+        replies = request.conversation.replies
+        try:
+            text, page = shown(self._keeper.diff(exchange.id))
+        except NotRecorded as missing:
+            return replies.messages(wording.undo.not_recorded(missing.gap))
+        file = [replace(replies.document(wording.diff.PAGE_FILE, page), is_text=False, silent=True)] if page else []
+        return replies.messages(text) + file
+
+    async def _changes(self, request: Request, exchange: Exchange) -> Changes | Gap:
+        conversation = request.conversation
+        return await conversation.recorder.changes(exchange, goes_on=conversation.activity is not Activity.IDLE)
+
+    async def _meant(self, request: Request) -> Exchange | None:
+        """The last exchange. If there is none, or a button names another, the request has had its reply."""
+        await request.after_switches()
+        exchange = request.conversation.last_exchange()
+        if request.card and (not exchange or exchange.id != request.value):
+            request.reply(wording.undo.not_the_last())
+            return None
+        if not exchange:
+            request.reply(wording.undo.no_turn())
+        return exchange
+
+    async def undo(self, request: Request) -> None:
+        if exchange := await self._meant(request):
+            await self._offer(request, exchange, Switch.of(request.prompt, kind="undo", text="", files=()))
+
+    async def retry(self, request: Request) -> None:
+        if not (exchange := await self._meant(request)):
+            return None
+        if not exchange.prompt_ids:
+            return request.reply(wording.undo.no_prompt())
+        conversation, work = request.conversation, Switch.of(request.prompt, kind="retry", text="", files=(), context="")
+        if typed := request.prompt.text:
+            await self._harness.started()
+            if not (model := await self._harness.model_named(typed, conversation.session.model)):
+                return request.reply(wording.sessions.no_such_model(await self._harness.models()))
+            conversation.session.choose_model(model)
+        return await self._offer(request, exchange, work, unless_harmless=True)
+
+    async def offer_edit(self, request: Request, exchange: Exchange) -> None:
+        """A prompt that was one of several is corrected, since the others cannot be read from Telegram again."""
+        work = Switch.of(request.prompt, kind="edit")
+        if len(exchange.message_ids) > 1:
+            work = replace(work, kind="retry", text=briefing.edited(work.text))
+        await self._offer(request, exchange, work)
+
+    async def _offer(self, request: Request, exchange: Exchange, work: Switch, unless_harmless: bool = False) -> None:
+        changes, work = await self._changes(request, exchange), replace(work, exchange=exchange.id)
+        plan = await self._plan(exchange, changes)
+        ends = request.conversation.what_runs()
+        if unless_harmless and plan == Plan() and not (ends.had_turn or ends.ended.total):
+            return request.enqueue(work, wording.undo.retry_button())
+        moved_git = isinstance(changes, Changes) and changes.moved_git
+        text = wording.undo.offer(work.kind, plan, moved_git, exchange.reached_outside, ends.had_turn, ends.ended)
+        buttons = [
+            Button(wording.undo.confirm_button(work.kind), _CONFIRM_ACTION, dump(work)),
+            Button(wording.jobs.cancel_button(), _CANCEL_ACTION),
+        ]
+        with request.settling() as replies:
+            replies.card(text, [buttons])
+        return None
+
+    async def _plan(self, exchange: Exchange, changes: Changes | Gap) -> Plan | Gap:
+        if isinstance(changes, Gap) or not exchange.may_have_written:
+            return changes if isinstance(changes, Gap) else Plan()
+        try:
+            return await asyncio.to_thread(self._keeper.plan, exchange.id, False)
+        except NotRecorded as missing:
+            return missing.gap
+
+    async def _confirm(self, request: Request) -> None:
+        work = load(request.value, 0, 0, None)
+        assert isinstance(work, Switch)
+        last = request.conversation.last_exchange()
+        self._queue_if(bool(last and last.id == work.exchange), request, replace(work, sent_at=0))
+
+    async def _rewind(self, request: Request) -> None:
+        last = request.conversation.last_exchange()
+        self._queue_if(bool(last and last.id == request.value), request, _switch(request, "rewind"))
+
+    async def _redo(self, request: Request) -> None:
+        conversation, exchange = request.conversation, request.store.exchanges.get(request.value)
+        session = request.store.sessions.current(conversation.replies.conversation_id)
+        is_possible = exchange and can_redo(session, exchange) and not conversation.activity.has_turn
+        self._queue_if(bool(is_possible), request, _switch(request, "redo"))
+
+    def _queue_if(self, is_possible: bool, request: Request, work: Switch) -> None:
+        """A switch ends the running turn, so a button that is out of date must not make one."""
+        if is_possible:
+            request.enqueue(work, wording.undo.confirm_button(work.kind))
+        else:
+            request.reply(wording.undo.overtaken())
+
+    async def _cancel(self, request: Request) -> None:
+        with request.settling():
+            request.close_card(wording.undo.cancelled())
+
+
+def _switch(request: Request, kind: Literal["redo", "rewind"]) -> Switch:
+    return Switch.of(request.prompt, kind=kind, exchange=request.value)

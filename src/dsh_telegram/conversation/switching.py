@@ -1,0 +1,124 @@
+"""Going over to another session: a new one, an earlier one, another project's, or one from before a turn."""
+
+import asyncio
+from dataclasses import replace
+from pathlib import Path
+
+from dsh_telegram import wording
+from dsh_telegram.conversation.conversation import Conversation
+from dsh_telegram.conversation.skills import Skills
+from dsh_telegram.conversation.work import Switch, Work
+from dsh_telegram.delivery.order import Rank
+from dsh_telegram.render.text import Text, paragraphs
+from dsh_telegram.snapshots.changes import Gap, NotRecorded, Plan
+from dsh_telegram.snapshots.keeper import Keeper
+from dsh_telegram.store import Store, grants
+from dsh_telegram.store.conversations import SessionRecord
+from dsh_telegram.store.exchanges import Exchange
+from dsh_telegram.view.replies import Button
+
+REDO_ACTION = "redo"
+
+
+def can_redo(session: SessionRecord | None, exchange: Exchange) -> bool:
+    return bool(session and session.undid == exchange.id and session.last_exchange == exchange.previous)
+
+
+class Switching:
+    """The session is closed meanwhile. A switch stays in the queue until it is whole, so a restart finishes it."""
+
+    def __init__(self, store: Store, keeper: Keeper, skills: Skills, cwd: Path, conversation: Conversation) -> None:
+        self._store, self._sessions, self._keeper, self._skills, self._cwd = store, store.sessions, keeper, skills, cwd
+        self._conversation, self._queue, self._replies = conversation, conversation.queue, conversation.replies
+        self._id = conversation.replies.conversation_id
+
+    async def carry_out(self, work: Switch) -> None:
+        conversation, left = self._conversation, self._sessions.current(self._id)
+        await conversation.recorder.end()
+        if not work.exchange:
+            with self._store.transaction():
+                self._finish(work, self._go_over(work, left))
+            if left:
+                conversation.confinement.discard(left.id)
+        elif left and (exchange := self._still_meant(work, left)):
+            await self._rewind(work, left, exchange)
+        else:
+            self._queue.finish([work], wording.undo.overtaken())
+        self._queue.clear_reactions([work])
+        self._skills.changed.set()  # the menu follows the project
+        conversation.session.unblock()
+        conversation.session.want()
+
+    def _finish(self, work: Switch, notice: Text | str, button: Button | None = None) -> None:
+        stopped, self._conversation.ended_by_switch = self._conversation.ended_by_switch, None
+        for orphan in self._queue.of("running"):
+            self._queue.finish([orphan], wording.turns.interrupted())
+        # Read again, since /stop may have taken its prompt away meanwhile.
+        if isinstance(self._queue.revise(work, _first_prompt), Switch):
+            self._queue.move([work], "done")
+        ended = wording.turns.stopped(stopped.had_turn, stopped.ended, stopped.dropped) if stopped else None
+        if button:
+            self._replies.card(paragraphs(ended, notice), [[button]], rank=Rank.ANSWER)
+        else:
+            self._replies.say(paragraphs(ended, notice))
+
+    def _go_over(self, work: Switch, left: SessionRecord | None) -> str:
+        sessions, words, project = self._sessions, wording.sessions, self._conversation.scope().project
+        if work.kind == "project":
+            return self._enter(Path(work.project), work.text, left)
+        if work.kind == "resume":
+            # Its button may be from before a change of project.
+            if (record := sessions.get(work.session_id)) and record.project:
+                self._choose(Path(record.project))
+            sessions.select(self._id, work.session_id)
+            return words.resumed(work.text)
+        sessions.start(self._id, project)
+        if work.kind == "reset":
+            self._conversation.session.choose_model(None)
+        return words.reset() if work.kind == "reset" else words.started()
+
+    def _choose(self, project: Path) -> None:
+        self._store.conversations.set_project(self._id, None if project == self._cwd else project)
+
+    def _enter(self, project: Path, name: str, left: SessionRecord | None) -> str:
+        if left:
+            self._sessions.advance(left.id, left.cursor)  # it is the one to come back to
+        self._choose(project)
+        earlier = self._sessions.latest(self._id, project, self._cwd)
+        self._sessions.select(self._id, (earlier or self._sessions.start(self._id, project)).id)
+        return wording.projects.entered(name, earlier.title if earlier else None)
+
+    def _still_meant(self, work: Switch, session: SessionRecord) -> Exchange | None:
+        exchanges = self._store.exchanges
+        if not (exchange := exchanges.get(work.exchange)):
+            return None
+        if not (can_redo(session, exchange) if work.kind == "redo" else session.last_exchange == exchange.id):
+            return None
+        # What the provider refuses came in with the first of the turns that have failed.
+        while work.kind == "rewind" and (before := exchanges.get(exchange.previous)) and before.failed:
+            exchange = before
+        return exchange
+
+    async def _rewind(self, work: Switch, left: SessionRecord, exchange: Exchange) -> None:
+        is_redo = work.kind == "redo"
+        done = Plan() if work.kind == "rewind" else await self._restore(exchange, is_redo)
+        with self._store.transaction():
+            entered = self._sessions.go_back(self._id, left) if is_redo else self._sessions.fork(self._id, left, exchange)
+            self._store.grants.hand_on(grants.for_session(left.id), grants.for_session(entered))
+            redo = Button(wording.undo.redo_button(), REDO_ACTION, exchange.id) if work.kind == "undo" else None
+            self._finish(work, wording.undo.done(work.kind, done), redo)
+        self._conversation.confinement.hand_on(left.id, entered)
+
+    async def _restore(self, exchange: Exchange, is_redo: bool) -> Plan | Gap:
+        if not exchange.may_have_written:
+            return Plan()
+        self._store.sync()  # or a power cut could forget the switch, and leave half of it done
+        try:
+            await asyncio.to_thread(self._keeper.end, exchange.id)
+            return await asyncio.to_thread(self._keeper.restore, exchange.id, is_redo)
+        except NotRecorded as missing:
+            return missing.gap
+
+
+def _first_prompt(switch: Switch) -> Work:
+    return replace(prompt, waited=False) if (prompt := switch.first_prompt) else switch
