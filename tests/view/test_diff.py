@@ -92,7 +92,7 @@ def test_what_is_too_much_for_one_message_is_in_the_page(diffs):
     text, page = shown(diffs)
     assert list(split(text)) == [text]
     assert text.value.endswith("The diff is in changes.html.")
-    assert all(diff.change.path in page for diff in diffs)
+    assert all(diff.change.path in page_text(page) for diff in diffs)
 
 
 def test_the_page_lists_the_files_that_the_chat_only_counts():

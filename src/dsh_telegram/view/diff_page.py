@@ -9,6 +9,7 @@ from dsh_telegram import wording
 from dsh_telegram.snapshots.changes import FileDiff, Hunk
 
 MAX_OPEN_LINES = 300
+_MAX_HANG = 16  # columns, of about 40 on a phone
 _POLICY = "default-src 'none'; style-src 'unsafe-inline'; base-uri 'none'; form-action 'none'"
 _ROW_CLASSES = {" ": "same", "+": "new", "-": "old"}
 # Beyond ASCII a whole run is one word, so that no emoji or accented letter is taken apart.
@@ -36,9 +37,10 @@ def page(diffs: Sequence[FileDiff]) -> str:
 
 def _label(diff: FileDiff) -> str:
     folder, slash, name = diff.change.path.rpartition("/")
+    folders = escape(folder + slash).replace("/", "/<wbr>")
     added, removed = wording.diff.line_counts(diff.change.added, diff.change.removed)
     return (
-        f'<span class="name"><bdi dir="ltr">{escape(folder + slash)}<wbr><b>{escape(name)}</b></bdi>'
+        f'<span class="name"><bdi dir="ltr">{folders}<b>{escape(name)}</b></bdi>'
         f"<small>{escape(wording.diff.what_happened(diff))}</small></span>"
         f'<span class="added">{added}</span><span class="removed">{removed}</span>'
     )
@@ -49,6 +51,8 @@ def _entry(number: int, diff: FileDiff) -> str:
 
 
 def _section(number: int, diff: FileDiff) -> str:
+    if not diff.hunks and not diff.is_cut:
+        return f'<div class="bare" id="file-{number}">{_label(diff)}</div>'
     state = " open" if 0 < sum(len(hunk.lines) for hunk in diff.hunks) <= MAX_OPEN_LINES else ""
     last_line = max((max(hunk.old_start, hunk.new_start) + len(hunk.lines) for hunk in diff.hunks), default=0)
     parts = [
@@ -77,9 +81,17 @@ def _rows(hunk: Hunk) -> Iterator[str]:
             continue
         number = old_number if mark == "-" else new_number
         # Without the break, an empty line would be lost from a copy.
-        yield f'<div class="{_ROW_CLASSES[mark]}" data-n="{number}">{content or "<br>"}</div>'
+        yield f'<div class="{_ROW_CLASSES[mark]}" data-n="{number}"{_hang(line[1:])}>{content or "<br>"}</div>'
         old_number += mark != "+"
         new_number += mark != "-"
+
+
+def _hang(line: str) -> str:
+    """A wrapped line goes on under its own indentation, or it would seem to end the block."""
+    indentation = len(line[: len(line) - len(line.lstrip())].expandtabs(4))
+    if "\t" in line:
+        indentation -= indentation % 4  # any other shift would move the tab stops
+    return f' style="--hang:{min(indentation, _MAX_HANG)}ch"' if indentation else ""
 
 
 def _replacements(lines: Sequence[str]) -> Iterator[tuple[int, int]]:
