@@ -4,7 +4,7 @@ import os
 import platform
 import sys
 
-from bench import activity, latency, sandbox, scale
+from bench import activity, latency, sandbox, scale, undo
 
 PARTS = [latency.answers, latency.streaming, latency.commands, latency.crowd]
 PARTS += [scale.big_answers, scale.long_sessions, scale.big_databases, scale.files, scale.images, scale.jobs]
@@ -17,6 +17,7 @@ PARTS += [
     sandbox.sessions,
 ]
 PARTS += [activity.answers_in_a_row, activity.progress, activity.long_turns, activity.usage]
+PARTS += [undo.snapshots, undo.snapshot_store]
 by_name = {part.__name__: part for part in PARTS}
 if unknown := set(sys.argv[1:]) - set(by_name):
     sys.exit(f"Unknown: {', '.join(unknown)}. The parts are: {', '.join(by_name)}.")

@@ -102,6 +102,7 @@ async def run(settings: Settings, credentials: Credentials, runtime: Runtime, co
             finally:
                 if bridge:
                     await bridge.sandbox.shut()
+                    await asyncio.to_thread(bridge.keeper.close)
 
 
 async def _last_word(api: Api, credentials: Credentials, error: Fatal) -> None:

@@ -1,6 +1,7 @@
 """Builds the bridge's parts, from the bottom up, and starts their lasting tasks."""
 
 import asyncio
+import contextlib
 import gc
 import logging
 import sys
@@ -45,6 +46,7 @@ from dsh_telegram.schedule.book import JobBook
 from dsh_telegram.schedule.commands import JobCommands
 from dsh_telegram.schedule.scheduler import Scheduler
 from dsh_telegram.schedule.tool import job_tool
+from dsh_telegram.snapshots.changes import NotRecorded
 from dsh_telegram.snapshots.keeper import Keeper
 from dsh_telegram.store import Store
 from dsh_telegram.store.conversations import Address
@@ -143,6 +145,7 @@ class Bridge:
         tasks.keep(write_diagnostics)
         tasks.keep(self._keep_house)
         tasks.start(self._prove_sandbox)
+        tasks.start(partial(asyncio.to_thread, self._end_recordings))
 
     async def wind_down(self) -> None:
         for task in self._listening:
@@ -180,6 +183,12 @@ class Bridge:
         self._health.changed.set()
         for problem in await sandbox.publish_ports():
             self._health.report(problem)
+
+    def _end_recordings(self) -> None:
+        """Those that a crash left open. What changes from now on is not their doing."""
+        for exchange_id in self.keeper.open_turns():
+            with contextlib.suppress(NotRecorded):
+                self.keeper.end(exchange_id)
 
     async def _follow_runtime(self) -> None:
         while True:

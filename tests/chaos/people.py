@@ -43,7 +43,7 @@ _BUTTONS = {
     " · ": "switch",  # a session's title and day
     "Continue": "continue",
     "Compact": "compact",
-    "Retry": "retry",
+    "🔄 Retry": "retry",
 }
 
 
@@ -130,6 +130,8 @@ class People:
                 buttons = check_keyboard(message.params.get("reply_markup"))
             else:
                 buttons = {} if may_be_stale or message.deleted else message.buttons
+            # Going back runs a prompt again on purpose, and has a run of its own.
+            buttons = {label: data for label, data in buttons.items() if not label.startswith(("🔁", "↩️", "⏪", "📄 Diff"))}
             for label, data in buttons.items():
                 # Every session's title is a label of its own, and they would crowd out the rest.
                 latest["resume" if " · " in label else label] = message, label, data

@@ -2,6 +2,7 @@ import random
 
 import pytest
 
+from tests.chaos import undoing
 from tests.chaos.checker import check
 from tests.chaos.people import People
 from tests.chaos.script import Script
@@ -165,3 +166,17 @@ def test_a_stuck_chat_is_counted_when_all_writes_share_a_lane():
         broken = run.finish()
     for symptom in ("prompt", "status", "live message"):
         assert any(symptom in case for case in broken["chats left stuck"]), broken
+
+
+@pytest.mark.needs("bwrap")
+@pytest.mark.parametrize("guarded", [True, False], ids=["guarded", "unguarded"])
+def test_an_undo_that_is_killed_is_finished(guarded):
+    forgets = """
+from dsh_telegram.conversation.switching import Switching
+async def done_first(self, work, real=Switching.carry_out):
+    self._queue.move([work], "done")
+    await real(self, work)
+Switching.carry_out = done_first
+"""
+    wrong, kills = undoing.run(seed=0, rounds=2, code="" if guarded else forgets)
+    assert (bool(wrong), kills.total() >= 2) == (not guarded, True)

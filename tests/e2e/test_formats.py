@@ -36,6 +36,11 @@ def test_a_stored_database_is_taken_up_where_it_was_left(bridge, telegram, model
     telegram.expect("example.org, always" if version >= 3 else "no hosts")
     telegram.say("/usage")
     assert ("stored-model: 7.5k tokens" in telegram.expect("30 days").text) == (version >= 5)
+    if version >= 6:
+        telegram.say("/undo", topic=7)
+        assert "no longer kept" in telegram.expect("Undo the last turn?").text
+        telegram.say("/status", topic=7)
+        telegram.expect("Project: shop")
 
 
 def test_what_jammed_a_format_1_outbox_is_delivered_in_order(bridge, telegram):

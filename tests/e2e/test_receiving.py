@@ -127,11 +127,11 @@ def test_edits(bridge, telegram, model):
     telegram.say("/help")
     telegram.expect("/status")
     assert len(telegram.texts()) == 1
+    running.gate.set()
+    telegram.expect("echo: with no typo")
     telegram.edit(started, "changed")
     telegram.edit(started, "changed again")
     assert telegram.expect("the edit changes nothing").reply_to == started["message_id"]
-    running.gate.set()
-    telegram.expect("echo: with no typo")
     bridge.settle()
     assert [request.prompt for request in model.requests] == ["running", "with no typo"]
     assert len(telegram.texts()) == 4
