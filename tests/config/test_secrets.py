@@ -24,6 +24,10 @@ def test_neither_streaming_nor_shortening_shows_the_start_of_a_secret(before, ar
         ("STRIPE_SECRET_KEY=abc123xyz more", "STRIPE_SECRET_KEY=****** more"),
         ('{"password": "hunter22"}', '{"password": "******"}'),
         ("postgres://ada:pw@db/x", "postgres://ada:******@db/x"),
+        ('PASSWORD="two words" DB_PASS=letmein99', 'PASSWORD="******" DB_PASS=******'),
+        ("mysql -u root -pS3cret --password S3cretPw2", "mysql -u root -p****** --password ******"),
+        ("curl -u bob:S3cret x", "curl -u bob:****** x"),
+        ("BEGIN\n" + "MIIEvQ+/" * 8 + "\nEND", "BEGIN\n******\nEND"),
         ("ghp_" + "a" * 36, "ghp_******"),
     ],
 )
@@ -32,7 +36,15 @@ def test_what_looks_like_a_secret_is_hidden_in_a_glimpse(text, shown):
 
 
 @pytest.mark.parametrize(
-    "text", ["TOKEN=$GITHUB_TOKEN", "tokens: 123456", "http://localhost:3000/a@b", "task-" + "a" * 20]
+    "text",
+    [
+        "TOKEN=$GITHUB_TOKEN",
+        "tokens: 123456",
+        "mkdir -p build",
+        "ab12" * 16,
+        "http://localhost:3000/a@b",
+        "task-" + "a" * 20,
+    ],
 )
 def test_ordinary_text_is_not(text):
     assert mask_likely(text) == text

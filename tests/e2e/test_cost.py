@@ -87,7 +87,7 @@ def test_a_paused_turn_can_be_stopped_and_jobs_are_skipped_and_say_so_once(bridg
         clock.set(f"2027-01-04T{hour}:00:00+00:00")
         wait_until(lambda hour=hour: len(bridge.query("SELECT 1 FROM job_slots")) == int(hour) - 5)
         bridge.settle()
-    assert [text[:19] for text in telegram.texts()] == ["⏰ Hourly is skipped"]
+    assert [text[:16] for text in telegram.texts()] == ["⏰ Hourly has met"]
     model.on("work", spending)
     telegram.say("work")
     telegram.press(telegram.expect("1,200 tokens"), "Go on")
@@ -129,3 +129,18 @@ def test_each_request_begins_with_the_one_before_and_the_bridge_adds_little(brid
     surface = str(first["system"]).partition("The user reads your answers on a phone")
     own_tools = [each for each in first["tools"] if "schedul" in each["name"]]
     assert 1000 < len(surface[1] + surface[2]) + len(json.dumps(own_tools)) < 3000
+
+
+def test_a_goal_that_is_paused_at_the_limit_leaves_nothing_waiting(bridge, telegram, model):
+    model.fallback = lambda request: costing(1200, "A round.", tool("glob", pattern="none").tools)
+    bridge.start(dailyTokenLimit=1000)
+    telegram.say("/goal tidy the docs")
+    card = telegram.expect("1,200 tokens")
+    telegram.expect_live("Paused at the daily token limit")
+    telegram.say("/goal pause")
+    wait_until(lambda: card.deleted)
+    telegram.expect_no_live()
+    telegram.say("/export")
+    assert b"/goal tidy the docs" in wait_until(
+        lambda: next((m.file[1] for m in telegram.sent if m.file), None)
+    )

@@ -20,6 +20,8 @@ def test_it_runs_in_the_sandbox_beside_a_turn_and_never_from_a_forward(bridge, t
     assert answer.text.startswith(f"__a__\n{'*' * len(KEY)}cat: {home}/private: No such file")
     assert answer.reply_to == sent["message_id"]
     telegram.forward("/sh touch forwarded")
+    telegram.say(r"/sh printf 'one\rtwo'")
+    telegram.expect("one\ntwo\n✓")
     telegram.say("/sh seq 100000")
     assert "99999\n100000\n✓ Exit status 0" in telegram.expect("output.txt").text
     file = wait_until(lambda: next((message.file for message in telegram.sent if message.file), None))

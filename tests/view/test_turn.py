@@ -63,6 +63,7 @@ def test_each_word_is_once_in_the_answer_or_its_receipt_and_no_false_start_is(pl
             f"All pass.\n\n*Said on the way:*\n\n{TABLE}",
         ),
         ([("A\nplan", True), (TABLE, False)], f"{TABLE}\n\n*Said on the way:*\n\nA\nplan"),
+        ([(TABLE, True), ("I found nothing.", False)], f"I found nothing.\n\n*Said on the way:*\n\n{TABLE}"),
         ([("One.", False), ("Checking.", True), ("Two.", False)], "One.\n\nTwo."),
         ([("Looking.", True), ("Still looking.", True)], "Still looking."),
     ],

@@ -2,12 +2,12 @@
 
 from dsh_telegram import wording
 from dsh_telegram.commands.request import Request
-from dsh_telegram.config.secrets import mask, mask_likely
+from dsh_telegram.config.secrets import mask_likely
 from dsh_telegram.conversation.state import Phase
 from dsh_telegram.harness.events import Background
 from dsh_telegram.render.terminal import as_shown
 from dsh_telegram.render.text import Text, code, join, pre
-from dsh_telegram.view.progress import subagent_line
+from dsh_telegram.view.progress import masked, subagent_line
 from dsh_telegram.view.replies import Button
 
 OUTPUT_ACTION, END_ACTION = "task_output", "task_end"
@@ -45,7 +45,7 @@ async def show_output(request: Request) -> None:
     output = await _ask_dsh(request, "taskOutput")
     if not isinstance(output, str):
         return request.reply(wording.activity.task_is_over())
-    shown = mask_likely(mask.unfinished(as_shown(output)))[-_OUTPUT_CHARACTERS:].rstrip()
+    shown = masked(as_shown(output))[-_OUTPUT_CHARACTERS:].rstrip()
     title = code(wording.brief(mask_likely(request.value[1])))
     return request.reply(join("\n", [title, pre(shown) or wording.activity.no_output()]))
 

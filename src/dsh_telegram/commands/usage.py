@@ -53,7 +53,7 @@ class UsageCommands:
             words.period(words.this_session(), own.calls, _tokens([own])),
             self._period(words.today(), allowance.today, chat_id),
             self._period(words.last_30_days(), allowance.today - LEDGER_DAYS + 1, chat_id),
-            words.limit(allowance.used, allowance.allowed) if allowance.limit else None,
+            words.limit(allowance.used, allowance.allowed) if allowance.limit and chat_id > 0 else None,
         )
         with request.settling():
             card = replies.card(report, [], series="usage")

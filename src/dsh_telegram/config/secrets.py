@@ -20,11 +20,14 @@ SHORTEST_KEY = 12
 _SECRET_NAME = re.compile(r"(API_?KEY|SECRET_?(ACCESS_)?KEY|TOKEN|SECRET|PASSWORD)$", re.IGNORECASE)
 _TELLING_START = 4
 _LIKELY_SECRET = re.compile(
-    r"""(?:(?:api[_-]?key|secret(?:_(?:access_)?key)?|token|passw(?:or)?d)["']?\ ?[=:]\ ?["']?|\bBearer\ )
-        (?P<value>(?![$({<])[^\s"']{6,}+)
+    r"""(?:api[_-]?key|secret(?:_(?:access_)?key)?|token|passw(?:or)?d|_pass|_pwd)["']?\ ?[=:]\ ?(?!["']?[$({<])
+        (?:"(?P<quoted>[^"\n]{1,200}+)"|'(?P<single_quoted>[^'\n]{1,200}+)'|(?P<value>[^\s"']{6,}+))
+      | (?:\bBearer|--(?:password|token|api-key))\ (?![$-])(?P<argument>[^\s"']{6,}+)
+      | (?:\bmysql\w*+\ [^\n]{0,200}?(?<=\ )-p|\ (?:-u|--user)\ [\w.@-]{1,100}+:)(?P<login>[^\s"']{4,}+)
       | ://[^\s:/@]{0,100}+:(?P<password>[^\s/@]{1,200}+)@
-      | \b(?-i:sk-|gh[oprsu]_|github_pat_|glpat-|xox[abp]-|AKIA|eyJ)(?P<key>[\w.-]{16,}+)""",
-    re.IGNORECASE | re.VERBOSE,
+      | \b(?-i:sk-|gh[oprsu]_|github_pat_|glpat-|xox[abp]-|AKIA|eyJ)(?P<key>[\w.-]{16,}+)
+      | ^(?![0-9a-f]++$)(?P<line_of_key_file>[a-z0-9+/]{60,}+=*+)$""",
+    re.IGNORECASE | re.VERBOSE | re.MULTILINE,
 )
 
 

@@ -78,7 +78,10 @@ class AgentRequests:
                 return await self._asks.questions(params["questions"], turn.lead_up if turn else "")
             case "mayCall":
                 await self._follower.caught_up()
-                return await self._brake.pass_call()
+                return await self._brake.pass_call(params["id"])
+            case "giveUpCall":
+                self._brake.give_up_call(params["id"])
+                return None
             case "present":
                 refusals = await self._handouts.present(params["files"], params["sessionId"])
                 return briefing.not_presented(refusals, len(params["files"])) if refusals else None

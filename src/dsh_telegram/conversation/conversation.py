@@ -118,6 +118,8 @@ class Conversation:
         if work.album and (parts := earlier_parts(work, self.queue.of("waiting"))):
             work = replace(work, files=(*(file for part in parts for file in part.files), *work.own_files))
             self.queue.drop(parts)
+        if isinstance(work, Prompt | Switch):
+            self.brake.ask_again()
         if isinstance(work, Switch):
             if is_busy:
                 self._make_way(self.queue.count("waiting"))
@@ -126,8 +128,6 @@ class Conversation:
         is_live = not (facts.is_sorting or state.is_stalled(facts))
         work = placed(work, self.queue.waiting_from(work.sender_id), state.whose_turn(facts), is_live)
         self.queue.add(work, facts.has_shell_command if isinstance(work, ShellCommand) else is_busy)
-        if isinstance(work, Prompt):
-            self.brake.ask_again()
         self.session.unblock()
 
     def _make_way(self, waiting: int) -> None:

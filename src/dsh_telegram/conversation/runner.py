@@ -88,7 +88,9 @@ class Runner:
             self._follow_limit(facts)
             is_visible = state.shows_progress(facts) and conversation.scope().is_watched
             doing, subagents = state.activity(facts), conversation.follower.background.subagents
-            scene = Scene(doing is Activity.ASKING, doing is Activity.BACKGROUND, subagents)
+            scene = Scene(
+                doing is Activity.ASKING, doing is Activity.BACKGROUND, facts.holds_calls, subagents
+            )
             conversation.live.follow(turn, scene if is_visible else None)
 
     def _follow_limit(self, facts: state.Facts) -> None:

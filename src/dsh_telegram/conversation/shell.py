@@ -16,7 +16,7 @@ from dsh_telegram.conversation.work import ShellCommand
 from dsh_telegram.delivery.outgoing import Outgoing
 from dsh_telegram.harness import events
 from dsh_telegram.reasons import SandboxProblem
-from dsh_telegram.render.terminal import as_shown
+from dsh_telegram.render.terminal import without_escapes
 from dsh_telegram.render.text import italic, join, pre
 from dsh_telegram.sandbox.running import Output
 from dsh_telegram.store import Store
@@ -109,9 +109,12 @@ class Shell:
             await asyncio.wait([running])
 
     def _result(self, output: Output, ending: str) -> list[Outgoing]:
-        text = as_shown(output.text(wording.activity.output_left_out(output.left_out))).rstrip()
-        if len(text) <= _INLINE_CHARACTERS and text.count("\n") < _INLINE_LINES:
-            return self._replies.messages(join("\n", filter(None, [pre(text), ending])))
-        summary = join("\n", [last_lines(output.end), ending, italic(wording.activity.output_in_file())])
-        file = self._replies.document(wording.activity.OUTPUT_FILE, text + "\n")
-        return [*self._replies.messages(summary), replace(file, silent=True)]
+        whole = without_escapes(output.text(wording.activity.output_left_out(output.left_out))).rstrip()
+        if len(whole) <= _INLINE_CHARACTERS and whole.count("\n") < _INLINE_LINES:
+            return self._replies.messages(join("\n", filter(None, [pre(whole), ending])))
+        note = italic(wording.activity.output_in_file(is_whole=not output.left_out))
+        file = self._replies.document(wording.activity.OUTPUT_FILE, whole + "\n")
+        return [
+            *self._replies.messages(join("\n", [last_lines(output.end), ending, note])),
+            replace(file, silent=True),
+        ]

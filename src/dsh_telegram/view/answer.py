@@ -8,12 +8,19 @@ from dsh_telegram.harness.events import Said
 from dsh_telegram.render.text import Text, italic, paragraphs
 from dsh_telegram.view.replies import render_markdown
 
-_REMARK_CHARACTERS = 200
+_REMARK_CHARACTERS, _CLOSING_CHARACTERS, _BARE_CHARACTERS = 200, 60, 12
 
 
 def _is_short(said: Said) -> bool:
     text = said.text.strip()
     return "\n" not in text and len(text) <= _REMARK_CHARACTERS
+
+
+def _only_rounds_off(closing: Said, before: Said) -> bool:
+    size = len(closing.text.strip())
+    return not _is_short(before) and (
+        size <= _BARE_CHARACTERS or size <= min(_CLOSING_CHARACTERS, len(before.text) / 5)
+    )
 
 
 @dataclass(frozen=True)
@@ -29,7 +36,7 @@ class Answer:
         last = len(passages) - 1
         in_result = {at for at, said in enumerate(passages) if not said.calls_tools or at == last}
         # Models often give the substance, call a tool, and end with "Done".
-        if last > 0 and _is_short(passages[last]) and not _is_short(passages[last - 1]):
+        if last > 0 and _only_rounds_off(passages[last], passages[last - 1]):
             in_result.add(last - 1)
         rest = [said for at, said in enumerate(passages) if at not in in_result]
         return cls(

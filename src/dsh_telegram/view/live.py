@@ -9,7 +9,6 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from dsh_telegram import wording
-from dsh_telegram.config.secrets import mask
 from dsh_telegram.containment import Tasks
 from dsh_telegram.delivery.outgoing import Keyboard, Kind, Outgoing
 from dsh_telegram.delivery.sender import Sender
@@ -20,7 +19,7 @@ from dsh_telegram.store.cards import Card
 from dsh_telegram.telegram import errors
 from dsh_telegram.telegram.budget import Cost
 from dsh_telegram.timing import wait_for
-from dsh_telegram.view.progress import progress
+from dsh_telegram.view.progress import masked, progress
 from dsh_telegram.view.replies import QUICK_TO_RENDER, Button, Replies, parts_of, render_markdown
 from dsh_telegram.view.turn import Turn
 
@@ -44,6 +43,7 @@ class Scene:
 
     waits_for_user: bool = False
     is_between_turns: bool = False
+    is_paused: bool = False  # at the daily limit
     subagents: tuple[Subagent, ...] = ()
 
 
@@ -197,12 +197,13 @@ class Live:
         )
 
     async def _view(self, age: float) -> Text:
-        markdown, scene = mask.unfinished(self._turn.latest_words), self._scene
+        markdown, scene = masked(self._turn.latest_words), self._scene
         is_quick = len(markdown) < QUICK_TO_RENDER
         words = render_markdown(markdown) if is_quick else await asyncio.to_thread(render_markdown, markdown)
         clock = (
             wording.turns.waiting_for_user() if scene.waits_for_user else wording.turns.processing(round(age))
         )
+        clock = wording.usage.paused() if scene.is_paused else clock
         text = progress(self._turn, words, scene.subagents, clock)
         return parts_of(text.unformatted() if self._is_plain else text)[-1]
 

@@ -16,12 +16,12 @@ _REASONING_CHARACTERS = 140
 _PASSAGE_CHARACTERS = 300
 
 
-def _masked(unfinished: str) -> str:
+def masked(unfinished: str) -> str:
     return mask_likely(mask.unfinished(unfinished))
 
 
 def last_lines(output: str) -> Text:
-    lines = [line.rstrip() for line in _masked(as_shown(output)).splitlines() if line.strip()]
+    lines = [line.rstrip() for line in masked(as_shown(output)).splitlines() if line.strip()]
     # Of a line that has not ended, such as a row of dots, it is the end that is news.
     cut = (
         line if len(line) <= _OUTPUT_COLUMNS else "…" + line[1 - _OUTPUT_COLUMNS :]
@@ -31,14 +31,14 @@ def last_lines(output: str) -> Text:
 
 
 def _last_thought(reasoning: str) -> str:
-    line = _masked(reasoning).strip().rpartition("\n")[2].strip()
+    line = masked(reasoning).strip().rpartition("\n")[2].strip()
     return line if len(line) <= _REASONING_CHARACTERS else "…" + line[1 - _REASONING_CHARACTERS :]
 
 
 def _todo_lines(todos: Sequence[tuple[str, str]]) -> list[str]:
     unfinished = next((at for at, (status, _) in enumerate(todos) if status != "completed"), 0)
     ahead = todos[max(0, unfinished - 1) :]
-    lines = [wording.activity.todo(status, text) for status, text in ahead[:_TODOS_SHOWN]]
+    lines = [wording.activity.todo(status, mask_likely(text)) for status, text in ahead[:_TODOS_SHOWN]]
     more = [wording.queue.and_more(len(ahead) - _TODOS_SHOWN)] if ahead[_TODOS_SHOWN:] else []
     return [*lines, *more]
 
@@ -52,7 +52,9 @@ def _tool_lines(steps: Sequence[Step]) -> list[Text]:
 
 
 def subagent_line(subagent: Subagent) -> Text:
-    return wording.activity.subagent(subagent.label, subagent.tool, mask_likely(subject_of(subagent.input)))
+    return wording.activity.subagent(
+        mask_likely(subagent.label), subagent.tool, mask_likely(subject_of(subagent.input))
+    )
 
 
 def _subagent_lines(subagents: Sequence[Subagent]) -> list[Text | str]:

@@ -57,7 +57,7 @@ def _runs(entries: Sequence[Step | Said], limit: int) -> Iterator[Text]:
 
 def _line(entry: Step | Said, limit: int) -> str:
     if isinstance(entry, Said):
-        return render_markdown(entry.text).unformatted().value
+        return mask_likely(render_markdown(entry.text).unformatted().value)
     return wording.activity.step(
         entry.tool, mask_likely(entry.subject), limit, entry.failed, entry.exit_status
     )

@@ -69,8 +69,13 @@ def exit_status(status: int) -> str:
     return (_("✗ Exit status {status}") if status else _("✓ Exit status {status}")).format(status=status)
 
 
-def output_in_file() -> str:
-    return _("These are the last lines. All of it is in {file}.").format(file=OUTPUT_FILE)
+def output_in_file(is_whole: bool) -> str:
+    form = (
+        _("These are the last lines. All of it is in {file}.")
+        if is_whole
+        else _("These are the last lines. Its start and its end are in {file}.")
+    )
+    return form.format(file=OUTPUT_FILE)
 
 
 def output_left_out(size: int) -> str:

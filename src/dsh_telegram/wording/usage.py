@@ -81,5 +81,5 @@ def limit_reached(used: int, step: int) -> str:
 
 def job_held_up(label: str) -> str:
     return _(
-        "⏰ {job} is skipped, since the daily token limit has been reached. I won't say so again before it has run."
+        "⏰ {job} has met the daily token limit. Its runs are cut short or skipped until there are tokens again."
     ).format(job=label)

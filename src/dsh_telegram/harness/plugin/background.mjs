@@ -114,7 +114,9 @@ export class Background {
     if (job) return this.#endOfOutput(job)
     const log = [...this.subagents].find((agent) => agent.id === id)?.session
     const passages = log?.snapshotEvents(Math.max(0, log.seq - RECENT_EVENTS)).flatMap(passagesOf)
-    return passages?.flatMap(([role, text]) => (role === 'user' ? [] : [text.slice(-OUTPUT_CHARACTERS)])).join('\n').slice(-OUTPUT_CHARACTERS)
+    const said = passages?.flatMap(([role, text]) => (role === 'user' ? [] : [text.slice(-OUTPUT_CHARACTERS)]))
+    const printed = this.#runningJobs().filter(({ owner }) => owner === id).map((each) => this.#endOfOutput(each))
+    return said?.concat(printed).join('\n').slice(-OUTPUT_CHARACTERS)
   }
 
   /** A job that somebody waits for wakes nobody when it ends. @param {Job} job */

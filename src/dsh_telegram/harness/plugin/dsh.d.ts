@@ -55,7 +55,8 @@ interface LogData {
   'working-directory/change': { cwd: string }
   'goal/change':
     | { operation: 'block'; roundsStarted: number; goal: { blockedReason: { code: string; message: string } } }
-    | { operation: 'create' | 'edit' | 'pause' | 'resume' | 'complete' | 'clear' }
+    | { operation: 'create' | 'edit'; goal: { objective: string } }
+    | { operation: 'pause' | 'resume' | 'complete' | 'clear' }
 }
 type LogEvent = { [T in keyof LogData]: { type: T; seq: number; time: number; data: LogData[T]; surfaceOp?: 'append' | object } }[keyof LogData]
 

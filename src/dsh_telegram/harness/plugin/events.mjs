@@ -77,6 +77,7 @@ export function passagesOf(event) {
   const { type, data } = event
   if (isRewrite(event)) return []
   if (type === 'user/message' && data.source.kind === 'user') return [['user', textOf(data.content)]]
+  if (type === 'goal/change' && (data.operation === 'create' || data.operation === 'edit')) return [['user', `/goal ${data.goal.objective}`]]
   if (type === 'tool/call') return [['tool', `${data.name} ${data.arguments.slice(0, EXPORTED_CHARACTERS)}`]]
   if (type === 'tool/result') return [['result', textOf(data.message.content).slice(0, EXPORTED_CHARACTERS)]]
   if (type !== 'assistant/message') return []

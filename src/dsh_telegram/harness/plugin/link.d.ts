@@ -30,7 +30,7 @@ type LinkEvent =
   | { type: 'llm/retry' | 'todo/write' | 'session/title' | 'turn/end'; seq: number; time: number }
 
 type SessionRequest =
-  | 'approve' | 'ask' | 'present' | 'tool' | 'mayCall'
+  | 'approve' | 'ask' | 'present' | 'tool' | 'mayCall' | 'giveUpCall'
   | 'launch' | 'launchSearch' | 'ended' | 'place' | 'mayFetch' | 'learnLinks' | 'notes'
 
 /** A session's sandbox. */

@@ -18,6 +18,7 @@ export class Session {
   /** @type {LinkEvent[]} */ #unsent = []
   #sending = Promise.resolve()
   #interruptions = 0
+  #callsAskedFor = 0
   #isInterrupting = false
   /** From an interruption until the user speaks again. A command that ends meanwhile must not wake the agent. */
   #isHalted = false
@@ -97,7 +98,12 @@ export class Session {
   /** Wait until the daily limit allows a model call. It is refused only when its turn is being stopped. @param {AbortSignal} [signal] */
   async mayCall(signal) {
     await this.#send() // what earlier calls have used
-    if (await this.request('mayCall', {}, signal)) return
+    const id = (this.#callsAskedFor += 1)
+    const giveUp = (/** @type {Error} */ error) => {
+      this.request('giveUpCall', { id }).catch(() => {})
+      throw error
+    }
+    if (await this.request('mayCall', { id }, signal).catch(giveUp)) return
     if (signal && !signal.aborted) await once(signal, 'abort')
     throw new Error('stopped at the daily token limit')
   }
