@@ -30,7 +30,7 @@ type LinkEvent =
   | { type: 'llm/retry' | 'todo/write' | 'turn/end'; seq: number; time: number }
 
 type SessionRequest =
-  | 'approve' | 'ask' | 'present' | 'tool' | 'mayCall' | 'willWrite'
+  | 'approve' | 'ask' | 'present' | 'tool' | 'mayCall' | 'giveUpCall' | 'willWrite'
   | 'launch' | 'launchSearch' | 'ended' | 'place' | 'mayFetch' | 'learnLinks' | 'notes'
 
 /** A session's sandbox. */

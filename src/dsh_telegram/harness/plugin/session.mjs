@@ -19,6 +19,7 @@ export class Session {
   /** @type {LinkEvent[]} */ #unsent = []
   #sending = Promise.resolve()
   #interruptions = 0
+  #callsAskedFor = 0
   #isInterrupting = false
   /** From an interruption until the user speaks again. A command that ends meanwhile must not wake the agent. */
   #isHalted = false
@@ -103,7 +104,12 @@ export class Session {
 
   /** Wait until the daily limit allows a model call. It is refused only when its turn is being stopped. @param {AbortSignal} [signal] */
   async mayCall(signal) {
-    if (await this.requestAfterEvents('mayCall', {}, signal)) return
+    const id = (this.#callsAskedFor += 1)
+    const giveUp = (/** @type {Error} */ error) => {
+      this.request('giveUpCall', { id }).catch(() => {})
+      throw error
+    }
+    if (await this.requestAfterEvents('mayCall', { id }, signal).catch(giveUp)) return
     if (signal && !signal.aborted) await once(signal, 'abort')
     throw new Error('stopped at the daily token limit')
   }
