@@ -18,9 +18,8 @@ def _is_short(said: Said) -> bool:
 
 def _only_rounds_off(closing: Said, before: Said) -> bool:
     size = len(closing.text.strip())
-    return not _is_short(before) and (
-        size <= _BARE_CHARACTERS or size <= min(_CLOSING_CHARACTERS, len(before.text) / 5)
-    )
+    is_bare = _is_short(closing) and size <= _BARE_CHARACTERS
+    return not _is_short(before) and (is_bare or size <= min(_CLOSING_CHARACTERS, len(before.text) / 5))
 
 
 @dataclass(frozen=True)
