@@ -4,7 +4,7 @@ import contextlib
 import functools
 import os
 import re
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 if TYPE_CHECKING:
     from pathspec import GitIgnoreSpec
@@ -42,7 +42,7 @@ def _verdict(text: bytes, path: str) -> bool | None:
 def _compiled(text: bytes) -> "GitIgnoreSpec":
     from pathspec import GitIgnoreSpec
 
-    patterns = []
+    patterns: list[Any] = []  # their class differs between versions of pathspec
     for line in map(os.fsdecode, text.removeprefix(b"\xef\xbb\xbf").splitlines()):
         if len(re.findall(r"\*+", line)) <= _MAX_WILDCARDS:
             # For pathspec `a/**` matches the folder itself, which would hide a `!a/keep`.

@@ -28,7 +28,7 @@ class Keeper:
         self._lock = threading.Lock()
         self._store: Store | None = None
         self._project_locks: dict[str, threading.Lock] = {}
-        self._unstored_failures: dict[str, NotRecorded] = {}
+        self._unstored_failures: dict[str, tuple[str, NotRecorded]] = {}  # with their projects
 
     def warm(self, project: Path) -> None:
         """Take the first snapshot ahead of need."""
@@ -126,6 +126,9 @@ class Keeper:
                 del idle[:count]
                 store.sweep()
             store.shrink()
+            for turn, (project, failure) in self._unstored_failures.copy().items():
+                store.set_failed(turn, project, failure)
+                self._unstored_failures.pop(turn, None)
 
     def close(self) -> None:
         with self._lock:
@@ -164,7 +167,8 @@ class Keeper:
             yield store, self._recorded(store, turn)
 
     def _recorded(self, store: Store, turn: str) -> Turn:
-        if failure := self._unstored_failures.get(turn):
+        if unstored := self._unstored_failures.get(turn):
+            _, failure = unstored
             raise NotRecorded(failure.gap, failure.detail)
         known = store.turn(turn)
         if not known:
@@ -179,7 +183,7 @@ class Keeper:
                 self._current_store().set_failed(turn, project, failure)
         except NotRecorded:
             # A copy, as the traceback holds on to the whole scan.
-            self._unstored_failures[turn] = NotRecorded(failure.gap, failure.detail)
+            self._unstored_failures[turn] = (project, NotRecorded(failure.gap, failure.detail))
 
     def _forget(self, store: Store, project: str, turn: str | None, last_used: float) -> None:
         lock = self._lock_of(project)

@@ -1,6 +1,6 @@
 """Deciding what an undo or a redo may do to each path, from what is there now."""
 
-# ruff: noqa: PTH
+# ruff: noqa: PTH208
 
 import os
 import stat

@@ -24,10 +24,11 @@ def scan(store: Store, project: str, keep: Callable[[bytes, bytes], None]) -> Up
 class _Scan:
     def __init__(self, store: Store, project: str, keep: Callable[[bytes, bytes], None]) -> None:
         self._store, self._project, self._keep = store, project, keep
-        self._started = time.time()
-        self._update = Update()
+        self._update = Update(started=time.time())
         # What is in these may have been there before, or may be there still.
         self._uncovered: set[str] = set()
+        self._stamps_that_left: set[bytes] = set()
+        self._added_files: dict[str, bytes] = {}  # with their stamps
 
     def run(self) -> Update:
         known = self._store.signatures(self._project)
@@ -47,7 +48,16 @@ class _Scan:
                 for name in old.keys() | new.keys():
                     if old.get(name) != new.get(name):
                         self._note(path, name, old.get(name), new.get(name))
+        self._disown_files_moved_in()
         return self._update
+
+    def _disown_files_moved_in(self) -> None:
+        """An old file in a new folder came with it, from where no undo could put it back."""
+        last_scan, steps = self._store.last_scan(self._project), self._update.steps
+        for path, stamp in self._added_files.items():
+            is_folder_new = path.rpartition("/")[0] in steps
+            if is_folder_new and stamp not in self._stamps_that_left and _is_older(stamp, last_scan):
+                del steps[path]
 
     def _read_folder(self, root: int, path: str, listing: Listing, old: dict[str, Entry]) -> dict[str, Entry]:
         new = {name: Entry(state) for name, state in listing.others.items()}
@@ -89,8 +99,7 @@ class _Scan:
         state = state_of(kind, stamp.mode, content)
         if not old or old.state.digest != state.digest:
             self._keep(state.digest, content)
-        tick = _COARSE_TICK_SECONDS if stamp.changed.is_integer() else _FINE_TICK_SECONDS
-        return Entry(state, packed, is_settled=stamp.changed + tick < self._started)
+        return Entry(state, packed, is_settled=_is_older(packed, self._update.started))
 
     def _note(self, folder: str, name: str, old: Entry | None, new: Entry | None) -> None:
         path = child_of(folder, name)
@@ -107,6 +116,15 @@ class _Scan:
             return  # only the limit that applies to it changed
         elif kinds != {Kind.UNCOVERED}:
             self._update.steps[path] = Step(_covered(before), _covered(after))
+            if old:
+                self._stamps_that_left.add(old.stamp)
+            elif new and new.stamp:
+                self._added_files[path] = new.stamp
+
+
+def _is_older(stamp: bytes, moment: float) -> bool:
+    changed = Stamp.unpack(stamp).changed
+    return changed + (_COARSE_TICK_SECONDS if changed.is_integer() else _FINE_TICK_SECONDS) < moment
 
 
 def _covered(state: State | None) -> State | None:

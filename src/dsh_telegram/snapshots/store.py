@@ -34,6 +34,7 @@ class Entry(NamedTuple):
 class Update:
     """From one snapshot of a project to the next."""
 
+    started: float
     signatures: dict[str, bytes] = field(default_factory=dict)  # by folder
     gone: set[str] = field(default_factory=set)  # folders
     entries: list[tuple[str, str, Entry | None]] = field(default_factory=list)  # with folder and name
@@ -59,6 +60,12 @@ class Store(Database):
             query = f"SELECT path, signature FROM folders WHERE project = {_PROJECT}"
             return {os.fsdecode(path): each for path, each in db.execute(query, [os.fsencode(project)])}
 
+    def last_scan(self, project: str) -> float:
+        """When it started."""
+        with self.transaction() as db:
+            row = db.execute("SELECT used FROM projects WHERE path = ?", [os.fsencode(project)]).fetchone()
+            return float(row[0]) if row else 0.0
+
     def entries(self, project: str, folder: str) -> dict[str, Entry]:
         with self.transaction() as db:
             rows = db.execute(
@@ -77,7 +84,7 @@ class Store(Database):
             db.execute(
                 "INSERT INTO projects (path, used) VALUES (?, ?) "
                 "ON CONFLICT (path) DO UPDATE SET used = excluded.used",
-                [key, time.time()],
+                [key, update.started],
             )
             (number,) = db.execute(f"SELECT {_PROJECT}", [key]).fetchone()
             db.executemany(

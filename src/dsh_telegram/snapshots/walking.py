@@ -1,7 +1,5 @@
 """Listing a project by `stat` alone, which is enough to tell whether it is within the limits."""
 
-# ruff: noqa: PTH
-
 import errno
 import os
 import re
@@ -41,7 +39,7 @@ class Walk:
         self.folders: set[str] = set()
         self.changed: dict[str, Listing] = {}
         self._project, self._known = project, known
-        self._store_folder = os.stat(store.parent)
+        self._store_folder = store.parent.stat()
         self._store_files = re.compile(re.escape(store.name) + "(-wal|-shm|-journal)?")
         self._files = self._bytes = 0
 
@@ -60,7 +58,7 @@ class Walk:
 
         listing = Listing()
         if found.pop(".git", None):
-            position = position_of(folder, os.path.join(self._project, path))
+            position = position_of(folder, f"{self._project}/{path}")
             listing.others[".git"] = State(Kind.REPOSITORY, digest=position)
             # As in git, an outer repository's rules end here.
             rules = _ignore_file(folder, path, ".git/info/exclude")
