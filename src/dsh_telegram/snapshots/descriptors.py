@@ -11,6 +11,10 @@ _FOLDER = os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW
 NOT_A_FOLDER = (errno.ENOTDIR, errno.ELOOP)
 
 
+def open_folder(parent: int, name: str) -> int:
+    return os.open(name, _FOLDER, dir_fd=parent)
+
+
 @contextlib.contextmanager
 def folder_at(parent: int, path: str, *, create: bool = False) -> Iterator[int]:
     """A folder at any depth below `parent`. The empty path is `parent` itself."""
@@ -18,13 +22,13 @@ def folder_at(parent: int, path: str, *, create: bool = False) -> Iterator[int]:
     try:
         for name in filter(None, path.split("/")):
             try:
-                inner = os.open(name, _FOLDER, dir_fd=descriptor)
+                inner = open_folder(descriptor, name)
             except FileNotFoundError:
                 if not create:
                     raise
                 os.mkdir(name, dir_fd=descriptor)
                 os.fsync(descriptor)
-                inner = os.open(name, _FOLDER, dir_fd=descriptor)
+                inner = open_folder(descriptor, name)
             outer, descriptor = descriptor, inner
             os.close(outer)
         yield descriptor

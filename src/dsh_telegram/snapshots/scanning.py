@@ -42,9 +42,10 @@ class _Scan:
             for path in sorted(walk.changed.keys() | self._update.gone):
                 if path.rpartition("/")[0] in self._uncovered:
                     self._uncovered.add(path)
-                old = self._store.entries(self._project, path) if path in known else {}
-                listing = walk.changed.pop(path, None)
-                new = self._read_folder(root, path, listing, old) if listing else {}
+                if listing := walk.changed.pop(path, None):
+                    old, new = self._read_folder(root, path, listing)
+                else:
+                    (old, _), new = self._store.compare(self._project, path, {}), {}
                 for name in old.keys() | new.keys():
                     if old.get(name) != new.get(name):
                         self._note(path, name, old.get(name), new.get(name))
@@ -59,30 +60,26 @@ class _Scan:
             if is_folder_new and stamp not in self._stamps_that_left and _is_older(stamp, last_scan):
                 del steps[path]
 
-    def _read_folder(self, root: int, path: str, listing: Listing, old: dict[str, Entry]) -> dict[str, Entry]:
+    def _read_folder(
+        self, root: int, path: str, listing: Listing
+    ) -> tuple[dict[str, Entry], dict[str, Entry]]:
+        """The old and the new entries, without the files that are surely the same."""
+        old, unread = self._store.compare(self._project, path, listing.stamps)
         new = {name: Entry(state) for name, state in listing.others.items()}
-        unread = []
-        for name, stamp in listing.stamps.items():
-            entry = old.get(name)
-            if name in listing.too_large:
-                new[name] = Entry(_not_kept(stamp), stamp)
-            elif entry and entry.is_settled and entry.stamp == stamp and entry.state.kind != Kind.NOT_KEPT:
-                new[name] = entry
-            else:
-                unread.append(name)
+        for name in listing.too_large & unread.keys():
+            new[name] = _not_kept(unread.pop(name))
+        is_settled = True
         if unread:
             with contextlib.suppress(OSError), folder_at(root, path) as folder:
                 while unread:
-                    name = unread.pop()
+                    name, stamp = unread.popitem()
                     with contextlib.suppress(FileNotFoundError):
-                        new[name] = self._read(folder, name, listing.stamps[name], old.get(name))
-            # The folder went away since the walk.
-            for name in unread:
-                new[name] = Entry(_not_kept(listing.stamps[name]), listing.stamps[name], is_settled=False)
-        is_complete = len(new) == len(listing.stamps) + len(listing.others)
-        is_settled = is_complete and all(entry.is_settled for entry in new.values())
-        self._update.signatures[path] = listing.signature() if is_settled else b""
-        return new
+                        new[name] = self._read(folder, name, stamp, old.get(name))
+                    is_settled &= name in new and new[name].is_settled
+        # Some are left only if the folder could not be opened again.
+        new |= {name: _not_kept(stamp) for name, stamp in unread.items()}
+        self._update.signatures[path] = listing.signature() if is_settled and not unread else b""
+        return old, new
 
     def _read(self, folder: int, name: str, packed: bytes, old: Entry | None) -> Entry:
         stamp = Stamp.unpack(packed)
@@ -95,7 +92,7 @@ class _Scan:
         except OSError:
             content = None
         if content is None or len(content) > limit:
-            return Entry(_not_kept(packed), packed, is_settled=False)
+            return _not_kept(packed)
         state = state_of(kind, stamp.mode, content)
         if not old or old.state.digest != state.digest:
             self._keep(state.digest, content)
@@ -131,6 +128,8 @@ def _covered(state: State | None) -> State | None:
     return None if is_a(state, Kind.UNCOVERED) else state
 
 
-def _not_kept(packed: bytes) -> State:
+def _not_kept(packed: bytes) -> Entry:
     stamp = Stamp.unpack(packed)
-    return State(Kind.NOT_KEPT, stamp.mode & PERMISSIONS, digest=f"{stamp.size} {stamp.modified}".encode())
+    state = State(Kind.NOT_KEPT, stamp.mode & PERMISSIONS, digest=f"{stamp.size} {stamp.modified}".encode())
+    # Another ignore rule can make it one to keep, with the same stamp.
+    return Entry(state, packed, is_settled=False)

@@ -5,7 +5,7 @@ import os
 import struct
 import time
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal, NamedTuple
@@ -27,7 +27,7 @@ _BATCH_BLOBS = 2000
 class Entry(NamedTuple):
     state: State
     stamp: bytes = b""
-    is_settled: bool = True  # any later write changes the stamp
+    is_settled: bool = True  # while the stamp stays the same, so does the state
 
 
 @dataclass(slots=True)
@@ -66,16 +66,22 @@ class Store(Database):
             row = db.execute("SELECT used FROM projects WHERE path = ?", [os.fsencode(project)]).fetchone()
             return float(row[0]) if row else 0.0
 
-    def entries(self, project: str, folder: str) -> dict[str, Entry]:
+    def compare(
+        self, project: str, folder: str, stamps: Mapping[str, bytes]
+    ) -> tuple[dict[str, Entry], dict[str, bytes]]:
+        """A folder's entries and the given stamps, both without the files that are surely the same."""
+        entries, unmatched = {}, dict(stamps)
         with self.transaction() as db:
-            rows = db.execute(
+            for raw_name, state, stamp, is_settled in db.execute(
                 f"SELECT name, state, stamp, is_settled FROM entries WHERE project = {_PROJECT} AND folder = ?",
                 [os.fsencode(project), os.fsencode(folder)],
-            )
-            return {
-                os.fsdecode(name): Entry(_unpack(state), stamp, is_settled)
-                for name, state, stamp, is_settled in rows
-            }
+            ):
+                name = os.fsdecode(raw_name)
+                if is_settled and stamps.get(name) == stamp:
+                    del unmatched[name]
+                else:
+                    entries[name] = Entry(_unpack(state), stamp, is_settled)
+        return entries, unmatched
 
     def advance(self, project: str, update: Update) -> None:
         """Move the snapshot on, and count the difference for each turn that is open in the project."""

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from dsh_telegram.snapshots import ignoring, limits
 from dsh_telegram.snapshots.changes import Gap, NotRecorded
-from dsh_telegram.snapshots.descriptors import folder_at, read_if_there
+from dsh_telegram.snapshots.descriptors import open_folder, read_if_there
 from dsh_telegram.snapshots.ignoring import IgnoreFile, is_ignored
 from dsh_telegram.snapshots.repositories import position_of
 from dsh_telegram.snapshots.states import PERMISSIONS, Kind, State, child_of, digest_of, packed_stamp
@@ -28,8 +28,8 @@ class Listing:
     others: dict[str, State] = field(default_factory=dict)  # these have no content to read
 
     def signature(self) -> bytes:
-        names = repr((list(self.stamps), sorted(self.too_large), self.others))
-        return digest_of(names.encode() + b"".join(self.stamps.values()))
+        names = f"{'/'.join(self.stamps)}\0{sorted(self.too_large)}{self.others}"
+        return digest_of(os.fsencode(names) + b"".join(self.stamps.values()))
 
 
 class Walk:
@@ -112,8 +112,11 @@ class Walk:
         if too_deep or name in ignoring.SKIPPED_FOLDERS or is_ignored(rules, f"{path}/"):
             return _UNCOVERED
         try:
-            with folder_at(parent, name) as folder:
+            folder = open_folder(parent, name)
+            try:
                 return self.visit(folder, path, rules)
+            finally:
+                os.close(folder)
         except OSError as error:
             if error.errno in _SHORTAGES:
                 raise NotRecorded(Gap.FAILED, str(error)) from error
