@@ -161,6 +161,13 @@ def test_files_moved_out_of_an_ignored_folder_are_not_deleted(project, monkeypat
     assert (project / "web/data/precious").exists()
 
 
+def test_a_renamed_file_that_was_not_kept_is_not_deleted(project):
+    project.write({".gitignore": "*.db", "data.db": "x" * 2**19})
+    with project.turn():
+        (project / "data.db").rename(project / "data.old")
+    assert project.undo() == Plan(not_kept=("data.db", "data.old"))
+
+
 @pytest.fixture
 def ordinary_project():
     """Root is refused nothing, so it steps down."""

@@ -49,15 +49,19 @@ class _Scan:
                 for name in old.keys() | new.keys():
                     if old.get(name) != new.get(name):
                         self._note(path, name, old.get(name), new.get(name))
-        self._disown_files_moved_in()
+        self._spare_files_moved_in()
         return self._update
 
-    def _disown_files_moved_in(self) -> None:
-        """An old file in a new folder came with it, from where no undo could put it back."""
+    def _spare_files_moved_in(self) -> None:
+        """An undo must not delete what came from a place where it cannot put it back."""
         last_scan, steps = self._store.last_scan(self._project), self._update.steps
+        # Renaming a file keeps its size and time. Renaming its folder keeps its whole stamp.
+        unkept = {step.before for step in steps.values() if is_a(step.before, Kind.NOT_KEPT)}
         for path, stamp in self._added_files.items():
             is_folder_new = path.rpartition("/")[0] in steps
-            if is_folder_new and stamp not in self._stamps_that_left and _is_older(stamp, last_scan):
+            if unkept and (state := _not_kept(stamp).state) in unkept:
+                steps[path] = Step(None, state)
+            elif is_folder_new and stamp not in self._stamps_that_left and _is_older(stamp, last_scan):
                 del steps[path]
 
     def _read_folder(
