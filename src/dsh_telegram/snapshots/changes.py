@@ -41,9 +41,8 @@ class Changes:
 class Hunk:
     old_start: int  # counted from 1
     new_start: int
-    lines: tuple[
-        str, ...
-    ]  # each starts with " ", "+", "-", or "\\" for a missing last line end; none has its "\n"
+    # Each starts with " ", "+", "-", or "\\" for a missing last line end; none has its "\n".
+    lines: tuple[str, ...]
 
 
 @dataclass(frozen=True, slots=True)
