@@ -17,7 +17,11 @@ def _plant(workspace, files):
 def _write(bridge, number):
     """Returns how long the write waited for its snapshot and ran, and the answer for the one after it."""
     prompt, model, telegram = f"write {number}.", bridge.model, bridge.telegram
-    model.on(prompt, tool("write", file_path=f"notes/{number}.txt", content=f"line {number}\n" * 50), f"Wrote {number}.")
+    model.on(
+        prompt,
+        tool("write", file_path=f"notes/{number}.txt", content=f"line {number}\n" * 50),
+        f"Wrote {number}.",
+    )
     telegram.say(prompt)
     answer = telegram.expect(f"Wrote {number}.", seconds=120)
     first, second = model.seen(prompt)

@@ -113,13 +113,19 @@ class Bridge:
         commands = table.commands(
             status, models, hosts, usage, undo, settings, jobs.list_jobs if jobs else None
         )
-        actions = table.actions(status, models, hosts, usage, settings) | undo.actions | (jobs.actions if jobs else {})
+        actions = (
+            table.actions(status, models, hosts, usage, settings)
+            | undo.actions
+            | (jobs.actions if jobs else {})
+        )
         self._menu = Menu(commands, self._skills, self._scope_of, store.menus, wire, access)
         self._router = Router(store, access, sender, conversations, actions, lambda: api.clock_lead, tasks)
         self._listening: list[asyncio.Task[None]] = []
 
     def _scope_of(self, address: Address) -> Scope:
-        scope = Scope(self._store.conversations.project(address) or self._settings.cwd, self._settings.permission_preset)
+        scope = Scope(
+            self._store.conversations.project(address) or self._settings.cwd, self._settings.permission_preset
+        )
         return self._book.scope(address.job_id, scope) if address.job_id else scope
 
     def _tell_owner(self, project: Path, renamed: dict[str, str]) -> None:

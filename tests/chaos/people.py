@@ -131,7 +131,11 @@ class People:
             else:
                 buttons = {} if may_be_stale or message.deleted else message.buttons
             # Going back runs a prompt again on purpose, and has a run of its own.
-            buttons = {label: data for label, data in buttons.items() if not label.startswith(("🔁", "↩️", "⏪", "📄 Diff"))}
+            buttons = {
+                label: data
+                for label, data in buttons.items()
+                if not label.startswith(("🔁", "↩️", "⏪", "📄 Diff"))
+            }
             for label, data in buttons.items():
                 # Every session's title is a label of its own, and they would crowd out the rest.
                 latest["resume" if " · " in label else label] = message, label, data

@@ -64,7 +64,9 @@ def run(seed, rounds, code=""):
             kills[_tap_and_kill(bridge, telegram.expect("Undo the last turn?"), "Undo", chance, sides)] += 1
             is_right, is_redone = tree(bridge.workspace) == before, chance.random() < 0.5
             if is_right and is_redone:
-                kills[_tap_and_kill(bridge, telegram.messages(containing="Undone")[-1], "Redo", chance, sides)] += 1
+                kills[
+                    _tap_and_kill(bridge, telegram.messages(containing="Undone")[-1], "Redo", chance, sides)
+                ] += 1
                 is_right = tree(bridge.workspace) == sides[1]
             telegram.say(f"probe {number}.")
             if not is_right or model.expect(f"probe {number}.").prompts.count(prompt) != is_redone:

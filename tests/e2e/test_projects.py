@@ -31,7 +31,10 @@ def test_each_topic_keeps_its_project_and_everything_follows_it(bridge, telegram
     assert list(card.buttons) == ["✓ workspace", "blog", "shop"]
     telegram.press(card, "shop")
     telegram.expect("Now in shop, in a new session")
-    looks = bash(f"cat name.txt; ls {code}/blog/bin {bridge.workspace}"), tool("read", file_path=f"{code}/blog/name.txt")
+    looks = (
+        bash(f"cat name.txt; ls {code}/blog/bin {bridge.workspace}"),
+        tool("read", file_path=f"{code}/blog/name.txt"),
+    )
     shell, read = bridge.results_of(*looks, prompt="about the shop")
     assert (shell.startswith("shop"), shell.count("No such file"), "is private" in read) == (True, 2, True)
     wait_until(lambda: "shop_deploy" in telegram.menus[USER])
@@ -68,7 +71,10 @@ def test_a_folder_that_cannot_be_used_is_named_and_messages_wait_for_another(bri
     shutil.rmtree(code / "shop")
     telegram.say("hello")
     telegram.press(telegram.expect("shop is gone"), "Project")
-    telegram.press(wait_until(lambda: next((m for m in telegram.messages(containing="Which project?")[1:]), None)), "blog")
+    telegram.press(
+        wait_until(lambda: next((m for m in telegram.messages(containing="Which project?")[1:]), None)),
+        "blog",
+    )
     telegram.expect("echo: hello")
     bridge.settle()
     bridge.restart(projects=[])
@@ -86,7 +92,10 @@ def test_a_job_runs_in_the_project_that_it_names_or_was_made_in(bridge, telegram
     telegram.press(telegram.expect("Schedule"), "Schedule it")
     bridge.settle()
     clock.set("2027-01-04T06:00:30+00:00")
-    assert (f"{code}/blog" in model.expect("named job").everything, f"{code}/shop" in model.expect("made job").everything) == (True, True)
+    assert (
+        f"{code}/blog" in model.expect("named job").everything,
+        f"{code}/shop" in model.expect("made job").everything,
+    ) == (True, True)
     bridge.settle()
     bridge.restart(jobs=[job | {"project": "shop"}])
     clock.set("2027-01-05T06:00:00+00:00")
@@ -95,7 +104,11 @@ def test_a_job_runs_in_the_project_that_it_names_or_was_made_in(bridge, telegram
 
 def test_titles_tell_sessions_apart(bridge, telegram, model):
     bridge.start(streaming="off")
-    for send in (lambda: telegram.say("hi"), lambda: telegram.forward("the build is red"), lambda: telegram.say("why?")):
+    for send in (
+        lambda: telegram.say("hi"),
+        lambda: telegram.forward("the build is red"),
+        lambda: telegram.say("why?"),
+    ):
         send()
         bridge.settle()
     telegram.say("/new")

@@ -29,7 +29,8 @@ def test_what_git_clean_destroyed_comes_back_and_the_conversation_goes_back(brid
     telegram.say("earlier")
     bridge.settle()
     before = tree(workspace)
-    tidying = "git clean -fdx; echo 2 > app.py; echo new > mine.txt; git commit -qam second; echo kept > /tmp/scratch; sleep 1"
+    tidying = "git clean -fdx; echo 2 > app.py; echo new > mine.txt; git commit -qam second; echo kept > /tmp/scratch"
+    tidying += "; sleep 1"
     bridge.results_of(bash(tidying), prompt="tidy up")
     receipt = receipt_with(telegram, "4 files +2 −3")
     telegram.press(receipt, "Diff")
@@ -37,7 +38,10 @@ def test_what_git_clean_destroyed_comes_back_and_the_conversation_goes_back(brid
     (workspace / "mine.txt").write_text("edited at the desk")
     telegram.press(receipt, "Undo")
     card = telegram.expect("Undo the last turn?")
-    assert "To be put back:\n• .env\n• app.py\n• notes.txt\n\nLeft alone, since they have changed since:\n• mine.txt" in card.text
+    assert (
+        "To be put back:\n• .env\n• app.py\n• notes.txt\n\nLeft alone, since they have changed since:\n• mine.txt"
+        in card.text
+    )
     assert "It made a commit" in card.text
     assert not (workspace / ".env").exists()
     telegram.press(card, "Undo")
@@ -80,12 +84,18 @@ def test_a_long_diff_is_a_page(bridge, telegram, model):
     bridge.results_of(bash("seq 500 > numbers"))
     telegram.say("/diff")
     assert "numbers" in telegram.expect("changes.html").text
-    name, content = wait_until(lambda: next((message.file for message in telegram.sent if message.file), None))
+    name, content = wait_until(
+        lambda: next((message.file for message in telegram.sent if message.file), None)
+    )
     assert (name, b"500" in content) == ("changes.html", True)
 
 
-def test_retry_runs_the_same_prompt_with_its_image_and_asks_first_if_files_would_change(bridge, telegram, model):
-    model.on("draw", Reply(status=402), bash("echo 1 >> runs"), "Drawn.", bash("echo 2 >> runs"), "Drawn again.")
+def test_retry_runs_the_same_prompt_with_its_image_and_asks_first_if_files_would_change(
+    bridge, telegram, model
+):
+    model.on(
+        "draw", Reply(status=402), bash("echo 1 >> runs"), "Drawn.", bash("echo 2 >> runs"), "Drawn again."
+    )
     bridge.start(streaming="off")
     telegram.say("/plan")
     telegram.expect("Plan mode on")
@@ -97,7 +107,10 @@ def test_retry_runs_the_same_prompt_with_its_image_and_asks_first_if_files_would
     telegram.say("/retry pro")
     telegram.press(telegram.expect("To be deleted:\n• runs"), "Retry")
     telegram.expect("Drawn again.")
-    assert (model.requests[-1].body["model"], (bridge.workspace / "runs").read_text()) == ("deepseek-v4-pro", "2\n")
+    assert (model.requests[-1].body["model"], (bridge.workspace / "runs").read_text()) == (
+        "deepseek-v4-pro",
+        "2\n",
+    )
     telegram.say("/status")
     telegram.expect("Plan mode: on")
 
@@ -143,7 +156,10 @@ def test_a_turn_goes_ahead_when_it_cannot_be_recorded(bridge, telegram, model, t
         bridge.inject({"snapshots.limits.MAX_FILES": 1})
     bridge.start(streaming="off")
     bridge.results_of(bash("touch a b"))
-    receipt = receipt_with(telegram, "2 files" if trouble == "damaged" else "cannot be shown or undone: the project has too many files")
+    receipt = receipt_with(
+        telegram,
+        "2 files" if trouble == "damaged" else "cannot be shown or undone: the project has too many files",
+    )
     assert bool(receipt.buttons) == (trouble == "damaged")
     undo(telegram)
     assert (bridge.workspace / "a").exists() == (trouble == "too many")

@@ -162,7 +162,9 @@ class Model(Server):
             if reply.wait:
                 await asyncio.sleep(reply.wait)
             if reply.status != 200:
-                return web.json_response({"error": {"message": reply.text or "scripted failure"}}, status=reply.status)
+                return web.json_response(
+                    {"error": {"message": reply.text or "scripted failure"}}, status=reply.status
+                )
             response = web.StreamResponse(headers={"content-type": "text/event-stream"})
             await response.prepare(http)
             await self._stream(request, reply, response, _OpenAi() if is_openai else _Messages(reply))

@@ -46,7 +46,13 @@ def _list(request: Request, offers: list[Offer], unknown: str, start: int | None
     current = request.conversation.scope().project
     page = page_of(offers, request.value or 0 if start is None else start, _PROJECTS_A_PAGE, LIST_ACTION)
     rows = [
-        [Button(wording.sessions.chosen(wording.brief(offer.name, 40), offer.path == current), PICK_ACTION, str(offer.path))]
+        [
+            Button(
+                wording.sessions.chosen(wording.brief(offer.name, 40), offer.path == current),
+                PICK_ACTION,
+                str(offer.path),
+            )
+        ]
         for offer in page.items
         if not offer.unfit
     ]

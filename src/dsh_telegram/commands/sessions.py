@@ -2,7 +2,6 @@
 
 import asyncio
 from datetime import datetime
-from zoneinfo import ZoneInfo
 
 from dsh_telegram import wording
 from dsh_telegram.commands.request import Request

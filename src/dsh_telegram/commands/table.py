@@ -4,7 +4,6 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from typing import Literal
-from zoneinfo import ZoneInfo
 
 from dsh_telegram import wording
 from dsh_telegram.commands import files, projects, sessions, shell, tasks, turns
@@ -60,7 +59,9 @@ def commands(
         Command("diff", words.about_diff, undo.diff),
         Command("undo", words.about_undo, undo.undo, ("revert",)),
         Command("retry", words.about_retry, undo.retry, takes="words"),
-        Command("project", words.about_project, partial(projects.choose, settings), ("projects",), takes="words"),
+        Command(
+            "project", words.about_project, partial(projects.choose, settings), ("projects",), takes="words"
+        ),
         Command("queue", words.about_queue, turns.queue, takes="all"),
         Command("steer", words.about_steer, turns.steer, takes="all"),
         Command("new", words.about_new, sessions.new, ("clear",), takes="all"),
@@ -80,7 +81,8 @@ def commands(
 
 
 def actions(
-    status: Status, models: ModelCommands, access: AccessCommands, usage: UsageCommands, settings: Settings) -> dict[str, Handler]:
+    status: Status, models: ModelCommands, access: AccessCommands, usage: UsageCommands, settings: Settings
+) -> dict[str, Handler]:
     """These names are stored with the buttons, so they must not change."""
     return {
         "status": status.show,

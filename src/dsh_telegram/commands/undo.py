@@ -36,7 +36,11 @@ class UndoCommands:
 
     async def diff(self, request: Request) -> None:
         await request.after_switches()
-        exchange = request.store.exchanges.get(request.value) if request.card else request.conversation.last_exchange()
+        exchange = (
+            request.store.exchanges.get(request.value)
+            if request.card
+            else request.conversation.last_exchange()
+        )
         if not exchange:
             return request.reply(wording.undo.no_turn())
         changes = await self._changes(request, exchange)
@@ -56,12 +60,18 @@ class UndoCommands:
             text, page = shown(self._keeper.diff(exchange.id))
         except NotRecorded as missing:
             return replies.messages(wording.undo.not_recorded(missing.gap))
-        file = [replace(replies.document(wording.diff.PAGE_FILE, page), is_text=False, silent=True)] if page else []
+        file = (
+            [replace(replies.document(wording.diff.PAGE_FILE, page), is_text=False, silent=True)]
+            if page
+            else []
+        )
         return replies.messages(text) + file
 
     async def _changes(self, request: Request, exchange: Exchange) -> Changes | Gap:
         conversation = request.conversation
-        return await conversation.recorder.changes(exchange, goes_on=conversation.activity is not Activity.IDLE)
+        return await conversation.recorder.changes(
+            exchange, goes_on=conversation.activity is not Activity.IDLE
+        )
 
     async def _meant(self, request: Request) -> Exchange | None:
         """The last exchange. If there is none, or a button names another, the request has had its reply."""
@@ -83,7 +93,10 @@ class UndoCommands:
             return None
         if not exchange.prompt_ids:
             return request.reply(wording.undo.no_prompt())
-        conversation, work = request.conversation, Switch.of(request.prompt, kind="retry", text="", files=(), context="")
+        conversation, work = (
+            request.conversation,
+            Switch.of(request.prompt, kind="retry", text="", files=(), context=""),
+        )
         if typed := request.prompt.text:
             await self._harness.started()
             if not (model := await self._harness.model_named(typed, conversation.session.model)):
@@ -98,14 +111,18 @@ class UndoCommands:
             work = replace(work, kind="retry", text=briefing.edited(work.text))
         await self._offer(request, exchange, work)
 
-    async def _offer(self, request: Request, exchange: Exchange, work: Switch, unless_harmless: bool = False) -> None:
+    async def _offer(
+        self, request: Request, exchange: Exchange, work: Switch, unless_harmless: bool = False
+    ) -> None:
         changes, work = await self._changes(request, exchange), replace(work, exchange=exchange.id)
         plan = await self._plan(exchange, changes)
         ends = request.conversation.what_runs()
         if unless_harmless and plan == Plan() and not (ends.had_turn or ends.ended.total):
             return request.enqueue(work, wording.undo.retry_button())
         moved_git = isinstance(changes, Changes) and changes.moved_git
-        text = wording.undo.offer(work.kind, plan, moved_git, exchange.reached_outside, ends.had_turn, ends.ended)
+        text = wording.undo.offer(
+            work.kind, plan, moved_git, exchange.reached_outside, ends.had_turn, ends.ended
+        )
         buttons = [
             Button(wording.undo.confirm_button(work.kind), _CONFIRM_ACTION, dump(work)),
             Button(wording.jobs.cancel_button(), _CANCEL_ACTION),

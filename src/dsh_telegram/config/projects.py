@@ -27,7 +27,9 @@ def _expanded(entry: Path) -> list[Path]:
     if entry.name != EACH_FOLDER:
         return [entry]
     with contextlib.suppress(OSError):
-        return sorted(each for each in entry.parent.iterdir() if each.is_dir() and not each.name.startswith("."))
+        return sorted(
+            each for each in entry.parent.iterdir() if each.is_dir() and not each.name.startswith(".")
+        )
     return [entry.parent]  # to be named as gone
 
 

@@ -154,7 +154,11 @@ class Settings(Section):
         return self
 
     def private_place_overlapping(self, folder: Path) -> str | None:
-        for name, path in {"the settings file": self._file, "dataDir": self.data_dir, "dshHome": self.home}.items():
+        for name, path in {
+            "the settings file": self._file,
+            "dataDir": self.data_dir,
+            "dshHome": self.home,
+        }.items():
             if path and (path.is_relative_to(folder) or folder.is_relative_to(path)):
                 return f"{name} ({path})"
         return None
@@ -162,7 +166,9 @@ class Settings(Section):
     def project_named(self, name: str) -> Path | None:
         """For a job. It need not be there at the moment."""
         written = Path(name).expanduser() if name.startswith("~/") else Path(name)
-        entries = [entry.with_name(written.name) if entry.name == EACH_FOLDER else entry for entry in self.projects]
+        entries = [
+            entry.with_name(written.name) if entry.name == EACH_FOLDER else entry for entry in self.projects
+        ]
         found = [path for path in (self.cwd, *entries) if path.parts[-len(written.parts) :] == written.parts]
         return min(found, key=lambda path: not path.is_dir()).resolve() if found else None
 
@@ -185,7 +191,9 @@ class Settings(Section):
                     f"jobs: {job.id}: permissionPreset: more than the bridge's own, which is read-only"
                 )
             if job.project and not self.project_named(job.project):
-                raise ValueError(f"jobs: {job.id}: project: {job.project!r} is neither cwd nor among projects")
+                raise ValueError(
+                    f"jobs: {job.id}: project: {job.project!r} is neither cwd nor among projects"
+                )
             seen.add(job.id)
         return self
 

@@ -88,11 +88,14 @@ class AgentRequests:
                 return None
             case "willWrite":
                 await self._follower.caught_up()
-                return await self._recorder.before_writing(self._follower.turn, params["leavesSandbox"])
+                await self._recorder.before_writing(self._follower.turn, params["leavesSandbox"])
+                return None
             case "present":
                 refusals = await self._handouts.present(params["files"], params["sessionId"])
                 return briefing.not_presented(refusals, len(params["files"])) if refusals else None
-        return await self._tools[params["name"]].run(ToolCall(params["input"], self._replies, self._asks, scope.project))
+        return await self._tools[params["name"]].run(
+            ToolCall(params["input"], self._replies, self._asks, scope.project)
+        )
 
     async def _approve(self, params: dict[str, Any], scope: Scope) -> bool:
         tool, call = params["tool"], dict(params.get("input") or {})

@@ -120,7 +120,9 @@ class Conversation:
     def last_exchange(self) -> Exchange | None:
         """That of the running turn, if there is one."""
         turn = self.follower.turn
-        exchange = self.recorder.exchange_of(turn if turn and turn.began_work else None, self.queue.of("running"))
+        exchange = self.recorder.exchange_of(
+            turn if turn and turn.began_work else None, self.queue.of("running")
+        )
         if exchange:
             self.recorder.keep(exchange)
         return exchange

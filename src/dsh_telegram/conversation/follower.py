@@ -15,7 +15,6 @@ from dsh_telegram.conversation.outcome import Outcomes
 from dsh_telegram.conversation.queue import Queue
 from dsh_telegram.conversation.recorder import Recorder
 from dsh_telegram.harness import events
-from dsh_telegram.render.text import mend_surrogates
 from dsh_telegram.store.conversations import Sessions
 from dsh_telegram.view.live import LiveView
 from dsh_telegram.view.turn import Turn

@@ -1,7 +1,6 @@
 """Carrying out queued work. What goes to DSH is marked as running first, so that it never runs twice."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -11,10 +10,9 @@ from dsh_telegram.conversation.asks import Typed
 from dsh_telegram.conversation.conversation import Conversation
 from dsh_telegram.conversation.joining import prompt_text
 from dsh_telegram.conversation.skills import Skills, nearest
-from dsh_telegram.conversation.work import DshCommand, ModelChoice, Prompt, Skill, Switch
+from dsh_telegram.conversation.work import DshCommand, ModelChoice, Prompt, Skill
 from dsh_telegram.delivery.order import Rank
 from dsh_telegram.delivery.spool import Spool
-from dsh_telegram.harness.models import named
 from dsh_telegram.render.text import mend_surrogates
 from dsh_telegram.store import Store
 
@@ -103,7 +101,13 @@ class Handover:
         earlier = self._store.exchanges.get(head.again) if head.again else None
         again = earlier and {"sessionId": earlier.session_id, "ids": earlier.prompt_ids}
         sent = await self._session.call(
-            "prompt", id=head.id, text=text, images=self._images(batch), steer=joins_turn, line=line, again=again
+            "prompt",
+            id=head.id,
+            text=text,
+            images=self._images(batch),
+            steer=joins_turn,
+            line=line,
+            again=again,
         )
         for detail in dict.fromkeys(sent["refused"]):
             self._replies.say(wording.files.image_refused(detail), head.message_id)

@@ -48,7 +48,10 @@ def _review_buttons(exchange: Exchange | None, recorded: Recorded) -> list[Butto
     if not exchange or isinstance(recorded, Gap) or (recorded and not recorded.files):
         return []
     words = wording.undo
-    return [Button(words.diff_button(), DIFF_ACTION, exchange.id), Button(words.undo_button(), UNDO_ACTION, exchange.id)]
+    return [
+        Button(words.diff_button(), DIFF_ACTION, exchange.id),
+        Button(words.undo_button(), UNDO_ACTION, exchange.id),
+    ]
 
 
 class Outcomes:
@@ -97,7 +100,9 @@ class Outcomes:
             writes = _silent(writes)  # of a goal's rounds and subagents' reports, only the last rings
         # A turn that the bridge turned away, after a stop, is nobody's.
         exchange = self._recorder.exchange_of(turn, prompts) if turn.began_work or turn.prompt_ids else None
-        recorded = await self._recorder.for_receipt(exchange, bool(background.subagents)) if exchange else Changes()
+        recorded = (
+            await self._recorder.for_receipt(exchange, bool(background.subagents)) if exchange else Changes()
+        )
         receipt, steps_file = await self._receipt(turn, end, answer, recorded)
         series = "" if turn.prompt_ids else UNASKED
         if end.failure:
@@ -188,11 +193,15 @@ class Outcomes:
         else:
             self._replies.say(text, reply_to)
 
-    def _ways_on(self, session_id: str, turn: Turn, end: TurnEnded, exchange: Exchange | None) -> list[Button]:
+    def _ways_on(
+        self, session_id: str, turn: Turn, end: TurnEnded, exchange: Exchange | None
+    ) -> list[Button]:
         go_on = Button(wording.turns.continue_button(), "continue", session_id)
         if not (end.failure and exchange):
             return [go_on] if end.kind in _CAN_CONTINUE else []
-        retry = [Button(wording.undo.retry_button(), RETRY_ACTION, exchange.id)] if exchange.prompt_ids else []
+        retry = (
+            [Button(wording.undo.retry_button(), RETRY_ACTION, exchange.id)] if exchange.prompt_ids else []
+        )
         if not may_lie_in_history(end.failure):
             return [*retry, go_on] if turn.used_tools else retry
         rewind = Button(wording.undo.rewind_button(), REWIND_ACTION, exchange.id)

@@ -70,7 +70,11 @@ class Recorder:
     async def before_writing(self, turn: Turn | None, leaves_sandbox: bool) -> None:
         if not (exchange := self.exchange_of(turn)):
             return
-        self.keep(replace(exchange, may_have_written=True, reached_outside=exchange.reached_outside or leaves_sandbox))
+        self.keep(
+            replace(
+                exchange, may_have_written=True, reached_outside=exchange.reached_outside or leaves_sandbox
+            )
+        )
         async with self._in_order:
             if self._open != exchange.id:
                 await self._end()

@@ -110,13 +110,23 @@ class Conversations:
         confinement = Confinement(self.sandbox, Gate(store.grants, replies, scope, bell), replies, bell)
         handouts = Handouts(self.packer, confinement, replies, scope)
         recorder = Recorder(store, self.keeper, replies.conversation_id, scope, tasks)
-        outcomes = Outcomes(store, replies, queue, handouts, recorder, scope, self.on_outcome, self.health, minutes)
+        outcomes = Outcomes(
+            store, replies, queue, handouts, recorder, scope, self.on_outcome, self.health, minutes
+        )
         on_used = partial(self.allowance.record, replies.conversation_id)
         follower = Follower(
             store.sessions, recorder, queue, asks, live, outcomes, confinement, bell, on_tools_used, on_used
         )
         requests = AgentRequests(
-            replies, asks, follower, confinement, handouts, brake, recorder, self.tools, settings.approvals == "ask"
+            replies,
+            asks,
+            follower,
+            confinement,
+            handouts,
+            brake,
+            recorder,
+            self.tools,
+            settings.approvals == "ask",
         )
         session = Session(
             replies.conversation_id,
@@ -155,7 +165,9 @@ class Conversations:
         switching = Switching(store, self.keeper, self.skills, settings.cwd, conversation)
         tasks.keep(follower.run)
         self._runners.append(
-            Runner(conversation, handover, switching, attachments, self.skills, self.health, tasks, minutes * 60)
+            Runner(
+                conversation, handover, switching, attachments, self.skills, self.health, tasks, minutes * 60
+            )
         )
         bell.ring()
         return conversation

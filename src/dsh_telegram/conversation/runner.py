@@ -204,8 +204,14 @@ class Runner:
         self._health.report(f"A session cannot be opened. {wording.problems.cause(reason)}")
         work: list[Work] = self._queue.of("waiting") + self._queue.of("running")
         if work and not any(isinstance(each, Switch) for each in work):
-            new, choose = Button(wording.sessions.new_button(), "new"), Button(wording.projects.button(), "projects")
-            buttons = [choose if isinstance(reason, ProjectUnfit) else new, Button(wording.sessions.try_again_button(), "retry")]
+            new, choose = (
+                Button(wording.sessions.new_button(), "new"),
+                Button(wording.projects.button(), "projects"),
+            )
+            buttons = [
+                choose if isinstance(reason, ProjectUnfit) else new,
+                Button(wording.sessions.try_again_button(), "retry"),
+            ]
             self._drop_blocked_card()
             self._blocked_card = self._replies.card(wording.sessions.blocked(reason), [buttons])
 

@@ -20,7 +20,14 @@ from dsh_telegram.conversation.scope import Scope
 from dsh_telegram.conversation.state import Cause, Phase, after
 from dsh_telegram.harness import events
 from dsh_telegram.harness.client import SANDBOX_REQUESTS, Harness
-from dsh_telegram.harness.errors import Declined, HarnessError, LinkClosed, OtherProject, ProjectUnfit, SessionInUse
+from dsh_telegram.harness.errors import (
+    Declined,
+    HarnessError,
+    LinkClosed,
+    OtherProject,
+    ProjectUnfit,
+    SessionInUse,
+)
 from dsh_telegram.harness.models import Model
 from dsh_telegram.store import Store
 from dsh_telegram.store.conversations import SessionRecord
@@ -159,7 +166,8 @@ class Session:
                     return await self.call(
                         "open",
                         exists=bool(record.created),
-                        fork=record.undid and dict(zip(("sessionId", "seq"), origin_of(record.undid), strict=True)),
+                        fork=record.undid
+                        and dict(zip(("sessionId", "seq"), origin_of(record.undid), strict=True)),
                         cursor=record.cursor,
                         cwd=str(scope.project),
                         agentPreset=self._settings.agent_preset,

@@ -27,9 +27,21 @@ def can_redo(session: SessionRecord | None, exchange: Exchange) -> bool:
 class Switching:
     """The session is closed meanwhile. A switch stays in the queue until it is whole, so a restart finishes it."""
 
-    def __init__(self, store: Store, keeper: Keeper, skills: Skills, cwd: Path, conversation: Conversation) -> None:
-        self._store, self._sessions, self._keeper, self._skills, self._cwd = store, store.sessions, keeper, skills, cwd
-        self._conversation, self._queue, self._replies = conversation, conversation.queue, conversation.replies
+    def __init__(
+        self, store: Store, keeper: Keeper, skills: Skills, cwd: Path, conversation: Conversation
+    ) -> None:
+        self._store, self._sessions, self._keeper, self._skills, self._cwd = (
+            store,
+            store.sessions,
+            keeper,
+            skills,
+            cwd,
+        )
+        self._conversation, self._queue, self._replies = (
+            conversation,
+            conversation.queue,
+            conversation.replies,
+        )
         self._id = conversation.replies.conversation_id
 
     async def carry_out(self, work: Switch) -> None:
@@ -103,9 +115,15 @@ class Switching:
         is_redo = work.kind == "redo"
         done = Plan() if work.kind == "rewind" else await self._restore(exchange, is_redo)
         with self._store.transaction():
-            entered = self._sessions.go_back(self._id, left) if is_redo else self._sessions.fork(self._id, left, exchange)
+            entered = (
+                self._sessions.go_back(self._id, left)
+                if is_redo
+                else self._sessions.fork(self._id, left, exchange)
+            )
             self._store.grants.hand_on(grants.for_session(left.id), grants.for_session(entered))
-            redo = Button(wording.undo.redo_button(), REDO_ACTION, exchange.id) if work.kind == "undo" else None
+            redo = (
+                Button(wording.undo.redo_button(), REDO_ACTION, exchange.id) if work.kind == "undo" else None
+            )
             self._finish(work, wording.undo.done(work.kind, done), redo)
         self._conversation.confinement.hand_on(left.id, entered)
 

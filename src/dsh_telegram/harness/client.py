@@ -23,7 +23,16 @@ from dsh_telegram.timing import wait_for
 # How long a command waits for a runtime that is starting.
 PATIENCE_SECONDS = 20
 SANDBOX_REQUESTS = ("launch", "launchSearch", "ended", "place", "mayFetch", "learnLinks", "notes")
-SESSION_REQUESTS = ("approve", "ask", "present", "tool", "mayCall", "giveUpCall", "willWrite", *SANDBOX_REQUESTS)
+SESSION_REQUESTS = (
+    "approve",
+    "ask",
+    "present",
+    "tool",
+    "mayCall",
+    "giveUpCall",
+    "willWrite",
+    *SANDBOX_REQUESTS,
+)
 
 
 class Listener(Protocol):

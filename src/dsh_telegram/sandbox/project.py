@@ -64,7 +64,9 @@ class Project:
         for folder in (self.cache, self._config):
             posix.make_private_folder(folder)
         # What the agent can write comes first, so that nothing is found by way of it.
-        others = tuple(str(offer.path) for offer in projects.offers(settings) if offer.path != path and not offer.unfit)
+        others = tuple(
+            str(offer.path) for offer in projects.offers(settings) if offer.path != path and not offer.unfit
+        )
         self.layout = layout = Layout(other_projects=others)
         for extra in sorted(settings.writable_paths, key=lambda extra: len(extra.parts)):
             layout.show(extra, Access.WRITE)

@@ -85,7 +85,9 @@ def _new_id() -> str:
 
 
 class Sessions:
-    _COLUMNS = "id, title, used_at, created, open, cursor, background, project, last_exchange, undid, came_from"
+    _COLUMNS = (
+        "id, title, used_at, created, open, cursor, background, project, last_exchange, undid, came_from"
+    )
 
     def __init__(self, database: Database) -> None:
         self._db = database
@@ -113,7 +115,9 @@ class Sessions:
         return self._in_project(conversation_id, project, cwd, rest)
 
     def latest(self, conversation_id: int, project: Path, cwd: Path) -> SessionRecord | None:
-        return next(iter(self._in_project(conversation_id, project, cwd, "ORDER BY used_at DESC LIMIT 1")), None)
+        return next(
+            iter(self._in_project(conversation_id, project, cwd, "ORDER BY used_at DESC LIMIT 1")), None
+        )
 
     def start(self, conversation_id: int, project: Path) -> SessionRecord:
         record = SessionRecord(_new_id(), None, time.time(), False, False, 0, 0, str(project))
@@ -144,7 +148,9 @@ class Sessions:
         self._db.run("UPDATE conversations SET session_id = ? WHERE id = ?", session_id, conversation_id)
 
     def opened(self, id: str, cursor: int, project: str) -> None:
-        sql = "UPDATE sessions SET created = 1, open = 1, background = 0, cursor = ?, project = ? WHERE id = ?"
+        sql = (
+            "UPDATE sessions SET created = 1, open = 1, background = 0, cursor = ?, project = ? WHERE id = ?"
+        )
         self._db.run(sql, cursor, project, id)
 
     def closed(self, id: str, cursor: int) -> None:
@@ -154,7 +160,10 @@ class Sessions:
         self._db.run("UPDATE sessions SET cursor = ?, used_at = ? WHERE id = ?", cursor, time.time(), id)
 
     def add_to_title(self, id: str, words: str) -> None:
-        sql = "UPDATE sessions SET title = coalesce(title || ' · ', '') || ? WHERE id = ? AND length(coalesce(title, '')) < ?"
+        sql = (
+            "UPDATE sessions SET title = coalesce(title || ' · ', '') || ? "
+            "WHERE id = ? AND length(coalesce(title, '')) < ?"
+        )
         self._db.run(sql, words, id, _TELLING_TITLE)
 
     def set_background(self, id: str, count: int) -> None:

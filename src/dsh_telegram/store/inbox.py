@@ -96,7 +96,9 @@ class Inbox:
 
     def differs(self, id: int, text: str) -> bool:
         """Telegram also reports edits that change nothing."""
-        return bool(self._db.value("SELECT 1 FROM inbox WHERE id = ? AND text_digest != ?", id, _digest(text)))
+        return bool(
+            self._db.value("SELECT 1 FROM inbox WHERE id = ? AND text_digest != ?", id, _digest(text))
+        )
 
     def ignore_edits(self, id: int) -> None:
         self._db.run("UPDATE inbox SET text_digest = NULL WHERE id = ?", id)

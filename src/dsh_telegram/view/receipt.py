@@ -26,7 +26,9 @@ class Receipt:
     whole: str | None = None  # for a file, if the message has no room for every line
 
     @classmethod
-    def of(cls, turn: Turn, end: TurnEnded, remarks: Sequence[Said], recorded: Changes | Gap | None = None) -> "Receipt":
+    def of(
+        cls, turn: Turn, end: TurnEnded, remarks: Sequence[Said], recorded: Changes | Gap | None = None
+    ) -> "Receipt":
         wanted = set(map(id, remarks))  # an equal passage may be the result
         entries = [each for each in turn.record if isinstance(each, Step) or id(each) in wanted]
         steps = [each for each in entries if isinstance(each, Step)]

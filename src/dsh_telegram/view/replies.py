@@ -146,7 +146,10 @@ class Replies:
         *earlier, last = [*before, *self.messages(text)]
         with self._store.transaction():
             card = self._cards.add(self.conversation_id, kind, {"shown": last.text.dump()})
-            writes = [*earlier, replace(last, keyboard=self.keyboard(card, buttons), silent=last.silent or silent)]
+            writes = [
+                *earlier,
+                replace(last, keyboard=self.keyboard(card, buttons), silent=last.silent or silent),
+            ]
             self.post(writes, reply_to, card_id=card.id, rank=rank, series="" if earlier else series)
         return card
 

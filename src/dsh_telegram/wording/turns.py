@@ -86,7 +86,9 @@ def failed(failure: Failure, retries: int, suspects_session: bool) -> Text:
     gave_up = ngettext("I gave up after {n} retry.", "I gave up after {n} retries.", retries)
     suspicion = _("If every message fails like this, the cause may lie in this session's history.")
     text = sentences(
-        cause_and_cure(failure), gave_up if retries else None, suspicion if suspects_session and failure.code != "CONTENT_FILTER" else None
+        cause_and_cure(failure),
+        gave_up if retries else None,
+        suspicion if suspects_session and failure.code != "CONTENT_FILTER" else None,
     )
     detail = None if failure.code == "MISSING_CREDENTIAL" else italic(quoted(failure.message))
     return paragraphs(problems.warning(text), detail)

@@ -21,7 +21,9 @@ cancelled = phrase("Nothing was changed.")
 no_turn = phrase("This session has no turn to go back on.")
 no_changes = phrase("That turn changed no files.")
 no_prompt = phrase("That turn had no prompt to run again.")
-not_the_last = phrase("That is no longer the last turn. /undo takes turns back one at a time, the latest first.")
+not_the_last = phrase(
+    "That is no longer the last turn. /undo takes turns back one at a time, the latest first."
+)
 overtaken = phrase("The conversation has moved on since, so I changed nothing.")
 
 
@@ -31,7 +33,9 @@ def confirm_button(kind: str) -> str:
 
 def not_recorded(gap: Gap) -> str:
     return {
-        Gap.TOO_MANY_FILES: _("Its changes to files cannot be shown or undone: the project has too many files."),
+        Gap.TOO_MANY_FILES: _(
+            "Its changes to files cannot be shown or undone: the project has too many files."
+        ),
         Gap.TOO_MANY_BYTES: _("Its changes to files cannot be shown or undone: the project is too large."),
         Gap.EXPIRED: _("Its changes to files cannot be shown or undone: they are no longer kept."),
         Gap.FAILED: _("Its changes to files cannot be shown or undone: recording them failed."),
@@ -39,7 +43,10 @@ def not_recorded(gap: Gap) -> str:
 
 
 def _listed(title: str, paths: Sequence[str]) -> Text | None:
-    ends = (path if len(path) <= _PATH_CHARACTERS else "…" + path[-_PATH_CHARACTERS:] for path in paths[:_FILES_NAMED])
+    ends = (
+        path if len(path) <= _PATH_CHARACTERS else "…" + path[-_PATH_CHARACTERS:]
+        for path in paths[:_FILES_NAMED]
+    )
     names: list[Text | str] = [Text("• ") + code(visible(end).replace("\n", "\\n")) for end in ends]
     more = [queue.and_more(len(paths) - _FILES_NAMED)] if paths[_FILES_NAMED:] else []
     return join("\n", [title, *names, *more]) if paths else None
@@ -53,22 +60,32 @@ def _left_alone(plan: Plan) -> list[Text | None]:
     ]
 
 
-def offer(kind: str, plan: Plan | Gap, moved_git: bool, reached_outside: bool, has_turn: bool, ends: Background) -> Text:
+def offer(
+    kind: str, plan: Plan | Gap, moved_git: bool, reached_outside: bool, has_turn: bool, ends: Background
+) -> Text:
     questions = {"undo": _("↩️ Undo the last turn?"), "retry": _("🔁 Undo the last turn, and run it again?")}
-    files: list[Text | str | None] = [not_recorded(plan)] if isinstance(plan, Gap) else [
-        _listed(_("To be put back:"), plan.written),
-        _listed(_("To be deleted:"), plan.deleted),
-        *_left_alone(plan),
-        _("No file changes.") if plan == Plan() else None,
-    ]
+    files: list[Text | str | None] = (
+        [not_recorded(plan)]
+        if isinstance(plan, Gap)
+        else [
+            _listed(_("To be put back:"), plan.written),
+            _listed(_("To be deleted:"), plan.deleted),
+            *_left_alone(plan),
+            _("No file changes.") if plan == Plan() else None,
+        ]
+    )
     effects = sentences(
         _("The conversation goes back to before it."),
         _("The running turn is stopped.") if has_turn else None,
-        _("This also ends {work}.").format(work=", ".join(turns.background_work(ends))) if ends.total else None,
+        _("This also ends {work}.").format(work=", ".join(turns.background_work(ends)))
+        if ends.total
+        else None,
     )
     limits = sentences(
         _("⚠️ It made a commit or changed the branch, and that stays.") if moved_git else None,
-        _("⚠️ It asked to run something outside the sandbox, and what that did stays.") if reached_outside else None,
+        _("⚠️ It asked to run something outside the sandbox, and what that did stays.")
+        if reached_outside
+        else None,
         _("Commits, pushes, ignored folders and anything outside the project are not taken back."),
     )
     question = questions.get(kind, _("✏️ Undo the last turn, and run it with the new text?"))
@@ -79,12 +96,18 @@ def done(kind: str, plan: Plan | Gap) -> Text:
     headline = {
         "undo": _("↩️ Undone. The conversation is back to before that turn."),
         "redo": _("↪️ Redone. The conversation has that turn again."),
-        "rewind": _("⏪ The conversation is back to before the turn that was refused. The files are as it left them."),
+        "rewind": _(
+            "⏪ The conversation is back to before the turn that was refused. The files are as it left them."
+        ),
     }.get(kind, _("🔁 Running it again."))
     if isinstance(plan, Gap):
         return paragraphs(headline, not_recorded(plan))
     counts = sentences(
-        ngettext("{n} file is put back.", "{n} files are put back.", len(plan.written)) if plan.written else None,
-        ngettext("{n} file is deleted.", "{n} files are deleted.", len(plan.deleted)) if plan.deleted else None,
+        ngettext("{n} file is put back.", "{n} files are put back.", len(plan.written))
+        if plan.written
+        else None,
+        ngettext("{n} file is deleted.", "{n} files are deleted.", len(plan.deleted))
+        if plan.deleted
+        else None,
     )
     return paragraphs(sentences(headline, counts), *_left_alone(plan))
