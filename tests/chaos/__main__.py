@@ -3,7 +3,7 @@ import random
 import sys
 from collections import Counter
 
-from tests.chaos import spells
+from tests.chaos import spells, undoing
 from tests.chaos.evidence import REPEAT_LABEL, starts
 from tests.chaos.storm import storm
 
@@ -15,6 +15,7 @@ parser.add_argument("--chats", type=int, default=8)
 parser.add_argument(
     "--spells", type=int, default=len(spells.ALL), choices=range(len(spells.ALL) + 1), metavar="N"
 )
+parser.add_argument("--undos", type=int, default=20)
 options = parser.parse_args()
 chosen = random.Random(options.seed).sample(spells.ALL, options.spells)
 
@@ -23,8 +24,10 @@ def show_progress(run):
     print(f"\r{run.people.messages} messages, {run.kills.total()} kills", end="", file=sys.stderr)
 
 
+half_done, undo_kills = undoing.run(options.seed, options.undos)
 with storm(options.seed, options.chats) as run:
     broken = run.run(options.messages, options.kills, chosen, show_progress)
+    broken["undos half done"] = half_done
     sent, acts, points = run.telegram.messages(), run.people.acts, run.points
     slots = [tag for tag in starts(run.model) if not tag.isdigit()]
     presses = Counter(act.kind for act in acts if act.query_id)
@@ -43,6 +46,7 @@ with storm(options.seed, options.chats) as run:
         f"points around commits: {len(run.points_hit)} of {len(points)} hit; "
         f"not hit: {sorted(points - set(run.points_hit))}"
     )
+    print(f"kills in an undo or a redo, by how they found the files: {dict(undo_kills)}")
     print(f"faults: {run.faults.total()} {dict(run.faults)}")
     unfelt = sorted(set(chosen) - set(run.spells.felt))
     print(f"lasting failures: {len(run.spells.felt)} of {len(chosen)} met a write {unfelt or ''}")
