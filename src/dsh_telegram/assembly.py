@@ -1,7 +1,6 @@
 """Builds the bridge's parts, from the bottom up, and starts their lasting tasks."""
 
 import asyncio
-import contextlib
 import gc
 import logging
 import sys
@@ -33,6 +32,7 @@ from dsh_telegram.delivery.poller import Poller
 from dsh_telegram.delivery.sender import Sender
 from dsh_telegram.delivery.spool import Spool
 from dsh_telegram.delivery.wire import Wire
+from dsh_telegram.files import incoming
 from dsh_telegram.files.incoming import Fetcher
 from dsh_telegram.files.outgoing import Packer
 from dsh_telegram.files.voice import Transcriber
@@ -46,7 +46,6 @@ from dsh_telegram.schedule.book import JobBook
 from dsh_telegram.schedule.commands import JobCommands
 from dsh_telegram.schedule.scheduler import Scheduler
 from dsh_telegram.schedule.tool import job_tool
-from dsh_telegram.snapshots.changes import NotRecorded
 from dsh_telegram.snapshots.keeper import Keeper
 from dsh_telegram.store import Store
 from dsh_telegram.store.conversations import Address
@@ -83,7 +82,7 @@ class Bridge:
         self._transcriber, self._skills = Transcriber(settings), Skills(harness)
         self._book = book = JobBook(store, settings)
         self.sandbox = sandbox = Sandbox(settings, settings.data_dir / "sandbox", tasks, self._tell_owner)
-        self.keeper = Keeper(settings.data_dir / f"snapshots-{credentials.bot_id}.db")
+        self.keeper = Keeper(settings.data_dir / f"snapshots-{credentials.bot_id}.db", incoming.FOLDER)
         allowance = Allowance(store.ledger, settings)
         self._conversations = conversations = Conversations(
             settings=settings,
@@ -151,7 +150,7 @@ class Bridge:
         tasks.keep(write_diagnostics)
         tasks.keep(self._keep_house)
         tasks.start(self._prove_sandbox)
-        tasks.start(partial(asyncio.to_thread, self._end_recordings))
+        tasks.start(partial(asyncio.to_thread, self.keeper.end_all, after_crash=True))
 
     async def wind_down(self) -> None:
         for task in self._listening:
@@ -189,12 +188,6 @@ class Bridge:
         self._health.changed.set()
         for problem in await sandbox.publish_ports():
             self._health.report(problem)
-
-    def _end_recordings(self) -> None:
-        """Those that a crash left open. What changes from now on is not their doing."""
-        for exchange_id in self.keeper.open_turns():
-            with contextlib.suppress(NotRecorded):
-                self.keeper.end(exchange_id)
 
     async def _follow_runtime(self) -> None:
         while True:

@@ -108,7 +108,7 @@ class People:
     def press_retry(self, chat=None):
         for message in self._telegram.messages(chat):
             if data := message.buttons.get("🔄 Retry"):
-                self.press(message, "Retry", data)
+                self.press(message, "🔄 Retry", data)
 
     def do_something(self):
         chance, place = self._chance, (self._chance.choice(self._chats), None)

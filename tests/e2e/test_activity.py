@@ -25,7 +25,8 @@ def test_the_live_message_shows_the_work_and_stays_as_its_receipt(bridge, telegr
     (bridge.workspace / "go").touch()
     answer = telegram.expect("One test fails.")
     telegram.expect_edit(live, "1 step (1 failed) · 10k tokens (89% cached)")
-    assert (answer.text, answer.rings, live.buttons, live.deleted) == ("One test fails.", True, {}, False)
+    assert (answer.text, answer.rings, live.deleted) == ("One test fails.", True, False)
+    assert list(live.buttons) == ["📄 Diff", "↩️ Undo"]  # for the file that let the command go on
     assert live.styled("expandable_blockquote") == [
         f"Let me test.\n✗ bash seq 9; cat key; {UNTIL_GO}; exit 3 (exit 3)"
     ]

@@ -95,7 +95,7 @@ def test_a_renamed_workspace_is_named_and_messages_wait_for_it(bridge, telegram,
     telegram.expect(f"The workspace {bridge.workspace} is gone")
     telegram.attach(b"x", "kept.txt")
     card = telegram.expect("Your messages are kept")
-    assert (list(card.buttons), bridge.workspace.exists()) == (["🔄 Try again"], False)
+    assert (list(card.buttons), bridge.workspace.exists()) == (["📁 Project", "🔄 Try again"], False)
     moved.rename(bridge.workspace)
     telegram.press(card, "Try again")
     model.expect("kept.txt")

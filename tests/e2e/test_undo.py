@@ -39,13 +39,13 @@ def test_what_git_clean_destroyed_comes_back_and_the_conversation_goes_back(brid
     telegram.press(receipt, "Undo")
     card = telegram.expect("Undo the last turn?")
     assert (
-        "To be put back:\n• .env\n• app.py\n• notes.txt\n\nLeft alone, since they have changed since:\n• mine.txt"
+        "To be put back:\n• .env\n• app.py\n• notes.txt\n\nChanged after the turn, so left alone:\n• mine.txt"
         in card.text
     )
     assert "It made a commit" in card.text
     assert not (workspace / ".env").exists()
     telegram.press(card, "Undo")
-    done = telegram.expect("3 files are put back")
+    done = telegram.expect("I put back 3 files")
     assert all(tree(workspace)[name] == before[name] for name in (".env", "app.py", "notes.txt"))
     assert (workspace / "mine.txt").read_text() == "edited at the desk"
     telegram.press(done, "Redo")
@@ -105,6 +105,10 @@ def test_retry_runs_the_same_prompt_with_its_image_and_asks_first_if_files_would
     request = model.expect("draw", 2)
     assert (request.prompts, len(request.blocks("image"))) == (model.requests[0].prompts, 1)
     telegram.say("/retry pro")
+    telegram.press(telegram.expect("The model becomes deepseek-v4-pro"), "Cancel")
+    telegram.say("/status")
+    telegram.expect("Model: deepseek-flash")
+    telegram.say("/retry pro")
     telegram.press(telegram.expect("To be deleted:\n• runs"), "Retry")
     telegram.expect("Drawn again.")
     assert (model.requests[-1].body["model"], (bridge.workspace / "runs").read_text()) == (
@@ -127,8 +131,11 @@ def test_editing_the_last_prompt_offers_to_run_it_again_even_in_mid_turn(bridge,
     telegram.expect("echo: with no typo")
     assert (model.requests[-1].prompts, tree(bridge.workspace)) == (["with no typo"], {})
     telegram.edit(sent, "third wording")
+    outdated = telegram.expect("with the new text?")
+    telegram.edit(sent, "fourth wording")
     telegram.press(telegram.expect("with the new text?"), "Cancel")
     bridge.settle()
+    assert outdated.deleted
     assert not model.seen("third")
 
 
@@ -138,7 +145,12 @@ def test_after_the_content_filter_the_conversation_goes_on_from_before_it(bridge
     refusal = Reply(status=400, text="Content Exists Risk")
     model.fallback = lambda request: refusal if "RISKY" in request.everything else Reply("Fine.")
     bridge.start(streaming="off")
-    for text, answer in {"hello": "Fine.", "read it": "content filter", "anything": "content filter"}.items():
+    model.on("hello", Reply(status=402))
+    for text, answer in {
+        "hello": "credit",
+        "read it": "content filter",
+        "anything": "content filter",
+    }.items():
         telegram.say(text)
         card = telegram.expect(answer)
     telegram.press(card, "Go on from before it")
@@ -163,3 +175,85 @@ def test_a_turn_goes_ahead_when_it_cannot_be_recorded(bridge, telegram, model, t
     assert bool(receipt.buttons) == (trouble == "damaged")
     undo(telegram)
     assert (bridge.workspace / "a").exists() == (trouble == "too many")
+
+
+def test_what_others_wrote_during_a_turn_is_left_alone_unless_asked_for(bridge, telegram, model):
+    model.on("slow one", bash("touch mine"), held())
+    bridge.start(streaming="off")
+    telegram.say("slow one")
+    model.expect("slow one", 2)
+    model.on("other topic", bash("touch theirs"), "Theirs is made.")
+    telegram.say("other topic", topic=8)
+    telegram.expect("Theirs is made.")
+    telegram.say("/sh touch by-hand; echo by hand")
+    telegram.expect("by hand\n")
+    telegram.attach(b"precious", name="up.txt", caption="use this too")
+    wait_until((bridge.workspace / "telegram-files/up.txt").exists)
+    telegram.say("/undo")
+    card = telegram.expect("Undo the last turn?")
+    assert "“slow one”\n\nTo be deleted:\n• mine\n\nDoubtful" in card.text
+    assert "• by-hand\n• theirs\n\n" in card.text
+    telegram.press(card, "doubtful files too")
+    telegram.expect("I deleted 3 files")
+    assert [path.name for path in bridge.workspace.iterdir()] == ["telegram-files"]
+    assert (bridge.workspace / "telegram-files/up.txt").read_text() == "precious"
+
+
+@pytest.mark.parametrize("is_killed", [True, False])
+def test_what_was_done_at_the_desk_while_the_bridge_was_off_stays(bridge, telegram, model, is_killed):
+    model.on("slow one", bash("touch mine"), held())
+    bridge.start(streaming="off")
+    telegram.say("slow one")
+    model.expect("slow one", 2)
+    bridge.kill() if is_killed else bridge.stop()
+    (bridge.workspace / "desk").touch()
+    bridge.start()
+    telegram.expect("cut off")
+    undo(telegram)
+    assert (bridge.workspace / "desk").exists()
+    assert (bridge.workspace / "mine").exists() == is_killed
+
+
+def test_a_retry_goes_ahead_of_what_waits_and_its_prompt_can_still_be_edited(bridge, telegram, model):
+    model.on("first", bash("touch wrong"), held(), "Second try.", held())
+    bridge.start(streaming="off")
+    sent = telegram.say("first")
+    model.expect("first", 2)
+    telegram.say("/queue waiting")
+    telegram.say("/retry")
+    telegram.press(telegram.expect("run it again?"), "Retry")
+    telegram.expect("echo: waiting")
+    assert (model.requests[-1].prompts, tree(bridge.workspace)) == (["first", "waiting"], {})
+    undo(telegram)
+    telegram.edit(sent, "changed")
+    telegram.expect("with the new text?")
+
+
+def test_a_retry_after_an_undo_runs_what_was_undone_and_plan_mode_stays_on(bridge, telegram, model):
+    bridge.start(streaming="off")
+    for text in ("older", "newer", "/plan"):
+        telegram.say(text)
+        bridge.settle()
+    undo(telegram)
+    telegram.say("/retry")
+    assert model.expect("newer", 2).prompts == [
+        "older",
+        "The user switched this session to plan mode.",
+        "newer",
+    ]
+    telegram.say("/status")
+    telegram.expect("Plan mode: on")
+
+
+def test_a_card_from_the_middle_of_a_turn_is_brought_up_to_date(bridge, telegram, model):
+    model.on("two files", bash("touch a; until [ -e /tmp/go ]; do sleep 0.05; done; touch b"), "Both made.")
+    bridge.start(streaming="off")
+    telegram.say("two files")
+    wait_until((bridge.workspace / "a").exists)
+    telegram.say("/undo")
+    card = telegram.expect("• a\n\n")
+    telegram.say("/sh touch /tmp/go")
+    telegram.expect("Both made.")
+    telegram.press(card, "Undo")
+    telegram.expect("• b")
+    assert (bridge.workspace / "a").exists()

@@ -161,6 +161,26 @@ def test_files_moved_out_of_an_ignored_folder_are_not_deleted(project, monkeypat
     assert (project / "web/data/precious").exists()
 
 
+def test_an_old_file_from_an_ignored_folder_is_deleted_only_when_asked_for(project):
+    project.write({".gitignore": "data/", "data/only": "x", "known": "y"})
+    for name in ("data/only", "known"):
+        os.utime(project / name, (1e9, 1e9))
+    with project.turn():
+        (project / "data/only").rename(project / "only")
+        (project / "known").rename(project / "renamed")
+    assert project.undo() == Plan(written=("known",), deleted=("renamed",), doubtful=("only",))
+    project.keeper.restore("t", redo=False, despite_doubt=True)
+    assert not (project / "only").exists()
+
+
+def test_what_a_file_too_large_to_keep_was_packed_into_stays(project):
+    project.write({".gitignore": "*.log", "big.log": "x" * 2**19, "code": "1"})
+    with project.turn():
+        (project / "big.log").unlink()
+        project.write({"big.log.gz": "packed", "code": "2"})
+    assert project.undo() == Plan(written=("code",), not_kept=("big.log",), doubtful=("big.log.gz",))
+
+
 def test_a_renamed_file_that_was_not_kept_is_not_deleted(project):
     project.write({".gitignore": "*.db", "data.db": "x" * 2**19})
     with project.turn():

@@ -1,7 +1,7 @@
 """/diff, /undo and /retry, their buttons, and an edit of the last prompt."""
 
 import asyncio
-from dataclasses import replace
+from dataclasses import astuple, replace
 from typing import Literal
 
 from dsh_telegram import wording
@@ -13,12 +13,15 @@ from dsh_telegram.conversation.work import Switch, dump, load
 from dsh_telegram.delivery.order import Rank
 from dsh_telegram.delivery.outgoing import Outgoing
 from dsh_telegram.harness.client import Harness
+from dsh_telegram.harness.errors import ProjectUnfit
+from dsh_telegram.harness.models import Model
 from dsh_telegram.snapshots.changes import Changes, Gap, NotRecorded, Plan
 from dsh_telegram.snapshots.keeper import Keeper
 from dsh_telegram.store.exchanges import Exchange
 from dsh_telegram.view.replies import Button
 
 _CONFIRM_ACTION, _CANCEL_ACTION = "take_back_turn", "cancel"
+_OFFER_CARD = "undo offer"
 
 
 class UndoCommands:
@@ -69,6 +72,8 @@ class UndoCommands:
 
     async def _changes(self, request: Request, exchange: Exchange) -> Changes | Gap:
         conversation = request.conversation
+        if not (project := conversation.scope().project).is_dir():
+            raise ProjectUnfit(project)
         return await conversation.recorder.changes(
             exchange, goes_on=conversation.activity is not Activity.IDLE
         )
@@ -89,19 +94,23 @@ class UndoCommands:
             await self._offer(request, exchange, Switch.of(request.prompt, kind="undo", text="", files=()))
 
     async def retry(self, request: Request) -> None:
-        if not (exchange := await self._meant(request)):
+        await request.after_switches()
+        undone = None if request.card else _just_undone(request)
+        if not (exchange := undone or await self._meant(request)):
             return None
         if not exchange.prompt_ids:
             return request.reply(wording.undo.no_prompt())
-        conversation, work = (
-            request.conversation,
-            Switch.of(request.prompt, kind="retry", text="", files=(), context=""),
-        )
+        session, model = request.conversation.session, None
         if typed := request.prompt.text:
             await self._harness.started()
-            if not (model := await self._harness.model_named(typed, conversation.session.model)):
+            if not (model := await self._harness.model_named(typed, session.model)):
                 return request.reply(wording.sessions.no_such_model(await self._harness.models()))
-            conversation.session.choose_model(model)
+        work = Switch.of(request.prompt, kind="retry", exchange=exchange.id, text="", files=(), context="")
+        if undone and work.first_prompt:
+            if model:
+                session.choose_model(model)
+            return request.enqueue(work.first_prompt)
+        work = replace(work, model=list(astuple(model)) if model else None)
         return await self._offer(request, exchange, work, unless_harmless=True)
 
     async def offer_edit(self, request: Request, exchange: Exchange) -> None:
@@ -115,20 +124,25 @@ class UndoCommands:
         self, request: Request, exchange: Exchange, work: Switch, unless_harmless: bool = False
     ) -> None:
         changes, work = await self._changes(request, exchange), replace(work, exchange=exchange.id)
-        plan = await self._plan(exchange, changes)
-        ends = request.conversation.what_runs()
-        if unless_harmless and plan == Plan() and not (ends.had_turn or ends.ended.total):
-            return request.enqueue(work, wording.undo.retry_button())
+        plan, ends = await self._plan(exchange, changes), request.conversation.what_runs()
         moved_git = isinstance(changes, Changes) and changes.moved_git
-        text = wording.undo.offer(
-            work.kind, plan, moved_git, exchange.reached_outside, ends.had_turn, ends.ended
+        has_effects = (
+            plan != Plan() or moved_git or exchange.reached_outside or ends.had_turn or ends.ended.total
         )
-        buttons = [
-            Button(wording.undo.confirm_button(work.kind), _CONFIRM_ACTION, dump(work)),
-            Button(wording.jobs.cancel_button(), _CANCEL_ACTION),
-        ]
+        if unless_harmless and not has_effects and exchange.sender_id in (0, work.sender_id):
+            return request.enqueue(work, wording.undo.retry_button())
+        model = Model(*work.model) if work.model else None
+        text = wording.undo.offer(work.kind, exchange, plan, moved_git, ends.had_turn, ends.ended, model)
+        ways = {wording.undo.confirm_button(work.kind): work}
+        if isinstance(plan, Plan) and plan.doubtful:
+            ways[wording.undo.despite_doubt_button()] = replace(work, despite_doubt=True)
+        buttons = [Button(label, _CONFIRM_ACTION, [dump(way), ends.had_turn]) for label, way in ways.items()]
+        cancel = Button(wording.jobs.cancel_button(), _CANCEL_ACTION)
         with request.settling() as replies:
-            replies.card(text, [buttons])
+            for earlier in request.store.cards.still_open(_OFFER_CARD):
+                if earlier.conversation_id == replies.conversation_id:
+                    replies.withdraw_card(earlier)
+            replies.card(text, [[buttons[0], cancel], buttons[1:]], kind=_OFFER_CARD)
         return None
 
     async def _plan(self, exchange: Exchange, changes: Changes | Gap) -> Plan | Gap:
@@ -140,10 +154,14 @@ class UndoCommands:
             return missing.gap
 
     async def _confirm(self, request: Request) -> None:
-        work = load(request.value, 0, 0, None)
+        stored, was_running = request.value
+        work, last = load(stored, 0, 0, None), request.conversation.last_exchange()
         assert isinstance(work, Switch)
-        last = request.conversation.last_exchange()
-        self._queue_if(bool(last and last.id == work.exchange), request, replace(work, sent_at=0))
+        is_last = bool(last and last.id == work.exchange)
+        if last and is_last and was_running and not request.conversation.activity.has_turn:
+            # The card lists only what the turn had done by then.
+            return await self._offer(request, last, replace(work, despite_doubt=False))
+        return self._queue_if(is_last, request, replace(work, sent_at=0))
 
     async def _rewind(self, request: Request) -> None:
         last = request.conversation.last_exchange()
@@ -165,6 +183,14 @@ class UndoCommands:
     async def _cancel(self, request: Request) -> None:
         with request.settling():
             request.close_card(wording.undo.cancelled())
+
+
+def _just_undone(request: Request) -> Exchange | None:
+    conversation = request.conversation
+    session = request.store.sessions.current(conversation.replies.conversation_id)
+    exchange = request.store.exchanges.get(session.undid) if session else None
+    is_last = exchange and can_redo(session, exchange) and conversation.activity is Activity.IDLE
+    return exchange if is_last else None
 
 
 def _switch(request: Request, kind: Literal["redo", "rewind"]) -> Switch:

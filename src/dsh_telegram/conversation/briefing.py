@@ -3,6 +3,8 @@
 import re
 from datetime import datetime
 
+from dsh_telegram import wording
+from dsh_telegram.render.text import mend_surrogates
 from dsh_telegram.sandbox import refusals
 from dsh_telegram.telegram.updates import Message, Quoted
 
@@ -21,6 +23,7 @@ NOBODY_THERE = "Nobody is there to answer. Decide for yourself, and say what you
 OVERTAKES = "[The user sent a file before this message. It is still on its way.]"
 TURN_OVER = "The turn is over."
 TOKEN_STAND_IN = "[the bot's token]"
+_TITLE_CHARACTERS = 60
 
 # DSH runs a skill wherever a prompt has its name after a slash.
 _SKILL_CALL = re.compile(r"(?<![^\s\ufeff])/[a-z0-9-]+(?![^\s\ufeff])")
@@ -40,9 +43,10 @@ def foreign(origin: str, text: str) -> str:
     return _defused("\n".join(lines + [f"> {line}" for line in text.splitlines()]))
 
 
-def without_frame(text: str) -> str:
+def title_of(text: str) -> str:
     """The words of a prompt that may have been forwarded, for the user to know it by."""
-    return re.sub(r"\A\[Forwarded from .*\]\n|^> ", "", text[:2000], flags=re.MULTILINE)
+    words = re.sub(r"\A\[Forwarded from .*\]\n|^> ", "", text[:2000], flags=re.MULTILINE)
+    return wording.brief(mend_surrogates(words), _TITLE_CHARACTERS)
 
 
 def own_words(message: Message, text: str) -> str:

@@ -22,7 +22,7 @@ from dsh_telegram.conversation.scope import Scope
 from dsh_telegram.conversation.session import Session
 from dsh_telegram.conversation.shell import Shell
 from dsh_telegram.conversation.state import Activity, Facts, Phase
-from dsh_telegram.conversation.work import Prompt, ShellCommand, Switch, Work
+from dsh_telegram.conversation.work import Prompt, ShellCommand, Switch, Work, goes_first
 from dsh_telegram.harness.client import Harness
 from dsh_telegram.harness.events import Background, BackgroundCommand
 from dsh_telegram.render.text import paragraphs
@@ -76,7 +76,7 @@ class Conversation:
     stopped_at: float = -math.inf
 
     def facts(self) -> Facts:
-        return self._facts(self.queue.of("waiting"))
+        return self._facts(sorted(self.queue.of("waiting"), key=goes_first, reverse=True))
 
     def _facts(self, waiting: list[Work]) -> Facts:
         around, session, now = self.surroundings, self.session, time.monotonic()
@@ -143,7 +143,7 @@ class Conversation:
             self.brake.ask_again()
         if isinstance(work, Switch):
             if is_busy:
-                self._make_way(self.queue.count("waiting"))
+                self._make_way(0 if goes_first(work) else self.queue.count("waiting"))
             self.queue.add(work, is_busy=False)
             return
         is_live = not (facts.is_sorting or state.is_stalled(facts))

@@ -13,11 +13,9 @@ from dsh_telegram.conversation.skills import Skills, nearest
 from dsh_telegram.conversation.work import DshCommand, ModelChoice, Prompt, Skill
 from dsh_telegram.delivery.order import Rank
 from dsh_telegram.delivery.spool import Spool
-from dsh_telegram.render.text import mend_surrogates
 from dsh_telegram.store import Store
 
 MAX_PROMPT_CHARACTERS = 200_000
-_TITLE_CHARACTERS = 60
 
 
 def _reply_to(line: str, result: dict[str, Any] | None) -> str:
@@ -65,14 +63,11 @@ class Handover:
         self._confinement.prompted("\n".join(work.text for work in batch))
         with self._store.transaction():
             self._queue.move(batch, "running", run_id=head.id)
-            if title := wording.brief(mend_surrogates(self._title(head)), _TITLE_CHARACTERS):
+            if not head.tries and (title := briefing.title_of(head.summary)):
                 self._store.sessions.add_to_title(self._session.id, title)
             if text != typed and not head.tries:
                 self._replies.say(wording.queue.token_withheld(), head.message_id)
         return text
-
-    def _title(self, work: Prompt) -> str:
-        return "" if work.tries else briefing.without_frame(work.summary)
 
     async def prompt(self, batch: Sequence[Prompt], joins_turn: bool) -> None:
         head = batch[0]

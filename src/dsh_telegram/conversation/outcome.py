@@ -111,7 +111,8 @@ class Outcomes:
             self._store.sessions.advance(session_id, end.cursor)
             self._queue.move(prompts, "done")
             if exchange:
-                self._recorder.keep(replace(exchange, failed=bool(end.failure)))
+                was_refused = bool(end.failure and may_lie_in_history(end.failure))
+                self._recorder.keep(replace(exchange, was_refused=was_refused))
             if writes:
                 self._post_answer(writes, prompt, None if scope.is_watched else answer.source, series)
             if ending := self._ending(turn, end, scope, background, said=bool(writes), asked=bool(prompts)):

@@ -2,13 +2,15 @@
 
 import asyncio
 import contextlib
-from collections.abc import Callable, Sequence
+import uuid
+from collections.abc import AsyncIterator, Callable, Sequence
 from dataclasses import replace
 from functools import partial
 
 from dsh_telegram.containment import Tasks
+from dsh_telegram.conversation import briefing
 from dsh_telegram.conversation.scope import Scope
-from dsh_telegram.conversation.work import Work
+from dsh_telegram.conversation.work import Prompt, Work
 from dsh_telegram.snapshots.changes import Changes, Gap, NotRecorded
 from dsh_telegram.snapshots.keeper import Keeper
 from dsh_telegram.store import Store
@@ -54,11 +56,20 @@ class Recorder:
         own = Exchange(session.id, turn.start, session.last_exchange)
         if not exchange or (turn.starts_exchange and exchange.id != own.id):
             exchange = own
-        messages = (work.message_id for work in running if work.run_id in turn.prompt_ids and work.message_id)
+        exchange = replace(exchange, prompt_ids=sorted({*exchange.prompt_ids, *turn.prompt_ids}))
+        for work in running:
+            if isinstance(work, Prompt) and work.run_id in turn.prompt_ids:
+                exchange = self._with_prompt(exchange, work)
+        return exchange
+
+    def _with_prompt(self, exchange: Exchange, work: Prompt) -> Exchange:
+        earlier = self._store.exchanges.get(work.again) if work.again else None
+        messages = earlier.message_ids if earlier else filter(None, [work.message_id])
         return replace(
             exchange,
-            prompt_ids=sorted({*exchange.prompt_ids, *turn.prompt_ids}),
             message_ids=sorted({*exchange.message_ids, *messages}),
+            title=exchange.title or (earlier.title if earlier else briefing.title_of(work.summary)),
+            sender_id=exchange.sender_id or work.sender_id,
         )
 
     def keep(self, exchange: Exchange) -> None:
@@ -91,6 +102,20 @@ class Recorder:
         """What changes from here on is not the agent's doing."""
         async with self._in_order:
             await self._end()
+
+    @contextlib.asynccontextmanager
+    async def users_own_writing(self) -> AsyncIterator[None]:
+        """What changes meanwhile cannot be told from the work of a turn that is being recorded."""
+        if not self._open:
+            yield
+            return
+        name = f"sh:{uuid.uuid4()}"
+        try:
+            await asyncio.to_thread(self._keeper.begin, self._scope().project, name)
+            yield
+        finally:
+            with contextlib.suppress(NotRecorded):
+                await asyncio.to_thread(self._keeper.end, name)
 
     def end_soon(self) -> None:
         if self._open:

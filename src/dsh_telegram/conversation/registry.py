@@ -142,7 +142,9 @@ class Conversations:
         )
         # A draft has no button of its own, and would take the place of the turn's.
         shell_live = partial(make_live, "off" if settings.streaming == "off" else "edit", STOP_ACTION)
-        shell = Shell(store, replies, queue, confinement, scope, shell_live, bell, tasks, minutes * 60)
+        shell = Shell(
+            store, replies, queue, confinement, recorder, scope, shell_live, bell, tasks, minutes * 60
+        )
         conversation = Conversation(
             surroundings=self.surroundings,
             scope=scope,

@@ -204,16 +204,20 @@ class Runner:
         self._health.report(f"A session cannot be opened. {wording.problems.cause(reason)}")
         work: list[Work] = self._queue.of("waiting") + self._queue.of("running")
         if work and not any(isinstance(each, Switch) for each in work):
-            new, choose = (
-                Button(wording.sessions.new_button(), "new"),
-                Button(wording.projects.button(), "projects"),
-            )
-            buttons = [
-                choose if isinstance(reason, ProjectUnfit) else new,
-                Button(wording.sessions.try_again_button(), "retry"),
-            ]
             self._drop_blocked_card()
-            self._blocked_card = self._replies.card(wording.sessions.blocked(reason), [buttons])
+            self._blocked_card = self._card_for(reason)
+
+    def _card_for(self, reason: HarnessError) -> Card:
+        words, job = wording.sessions, self._conversation.scope().job_label
+        again = Button(words.try_again_button(), "retry")
+        if not isinstance(reason, ProjectUnfit):
+            return self._replies.card(words.blocked(reason), [[Button(words.new_button(), "new"), again]])
+        if job:
+            text = wording.projects.unfit_for_job(job, str(reason.project), reason.reason)
+            return self._replies.card(text, [[again]])
+        return self._replies.card(
+            words.blocked(reason), [[Button(wording.projects.button(), "projects"), again]]
+        )
 
     def _drop_blocked_card(self) -> None:
         if self._blocked_card:

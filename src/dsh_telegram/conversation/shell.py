@@ -11,6 +11,7 @@ from dsh_telegram.containment import Tasks, contained
 from dsh_telegram.conversation.bell import Bell
 from dsh_telegram.conversation.confinement import Confinement
 from dsh_telegram.conversation.queue import Queue
+from dsh_telegram.conversation.recorder import Recorder
 from dsh_telegram.conversation.scope import Scope
 from dsh_telegram.conversation.work import ShellCommand
 from dsh_telegram.delivery.outgoing import Outgoing
@@ -40,6 +41,7 @@ class Shell:
         replies: Replies,
         queue: Queue,
         confinement: Confinement,
+        recorder: Recorder,
         scope: Callable[[], Scope],
         make_live: Callable[[], Live],
         bell: Bell,
@@ -48,7 +50,7 @@ class Shell:
     ) -> None:
         self._store, self._replies, self._queue, self._confinement = store, replies, queue, confinement
         self._scope, self._make_live, self._bell, self._tasks = scope, make_live, bell, tasks
-        self._limit_seconds = limit_seconds
+        self._recorder, self._limit_seconds = recorder, limit_seconds
         self._stopped = asyncio.Future[None]()
         self.command: str | None = None
 
@@ -86,7 +88,8 @@ class Shell:
                 "Running /sh", lambda: finish(self._replies.messages(wording.problems.failed_inside()))
             ):
                 live.show(turn)
-                ending = await self._ending(work.text, show)
+                async with self._recorder.users_own_writing():
+                    ending = await self._ending(work.text, show)
                 await self._confinement.settle()
                 finish(await asyncio.to_thread(self._result, output, ending))
         finally:

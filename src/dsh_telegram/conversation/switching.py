@@ -9,6 +9,7 @@ from dsh_telegram.conversation.conversation import Conversation
 from dsh_telegram.conversation.skills import Skills
 from dsh_telegram.conversation.work import Switch, Work
 from dsh_telegram.delivery.order import Rank
+from dsh_telegram.harness.models import Model
 from dsh_telegram.render.text import Text, paragraphs
 from dsh_telegram.snapshots.changes import Gap, NotRecorded, Plan
 from dsh_telegram.snapshots.keeper import Keeper
@@ -83,7 +84,10 @@ class Switching:
             if (record := sessions.get(work.session_id)) and record.project:
                 self._choose(Path(record.project))
             sessions.select(self._id, work.session_id)
-            return words.resumed(work.text)
+            now = self._conversation.scope().project
+            return (
+                words.resumed(work.text) if now == project else wording.projects.entered(now.name, work.text)
+            )
         sessions.start(self._id, project)
         if work.kind == "reset":
             self._conversation.session.choose_model(None)
@@ -107,19 +111,21 @@ class Switching:
         if not (can_redo(session, exchange) if work.kind == "redo" else session.last_exchange == exchange.id):
             return None
         # What the provider refuses came in with the first of the turns that have failed.
-        while work.kind == "rewind" and (before := exchanges.get(exchange.previous)) and before.failed:
+        while work.kind == "rewind" and (before := exchanges.get(exchange.previous)) and before.was_refused:
             exchange = before
         return exchange
 
     async def _rewind(self, work: Switch, left: SessionRecord, exchange: Exchange) -> None:
         is_redo = work.kind == "redo"
-        done = Plan() if work.kind == "rewind" else await self._restore(exchange, is_redo)
+        done = Plan() if work.kind == "rewind" else await self._restore(exchange, work)
         with self._store.transaction():
             entered = (
                 self._sessions.go_back(self._id, left)
                 if is_redo
                 else self._sessions.fork(self._id, left, exchange)
             )
+            if work.model:
+                self._conversation.session.choose_model(Model(*work.model))
             self._store.grants.hand_on(grants.for_session(left.id), grants.for_session(entered))
             redo = (
                 Button(wording.undo.redo_button(), REDO_ACTION, exchange.id) if work.kind == "undo" else None
@@ -127,13 +133,15 @@ class Switching:
             self._finish(work, wording.undo.done(work.kind, done), redo)
         self._conversation.confinement.hand_on(left.id, entered)
 
-    async def _restore(self, exchange: Exchange, is_redo: bool) -> Plan | Gap:
+    async def _restore(self, exchange: Exchange, work: Switch) -> Plan | Gap:
         if not exchange.may_have_written:
             return Plan()
         self._store.sync()  # or a power cut could forget the switch, and leave half of it done
         try:
             await asyncio.to_thread(self._keeper.end, exchange.id)
-            return await asyncio.to_thread(self._keeper.restore, exchange.id, is_redo)
+            return await asyncio.to_thread(
+                self._keeper.restore, exchange.id, work.kind == "redo", work.despite_doubt
+            )
         except NotRecorded as missing:
             return missing.gap
 

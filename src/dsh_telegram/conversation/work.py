@@ -75,6 +75,7 @@ class Prompt(_Queued):
     is_addition: bool = False  # to its sender's last message, which was still being got ready
     replies_to_question: bool = False
     again: str = ""  # an exchange, whose prompts come before this one's words
+    replaces_turn: bool = False  # one that was just undone for it
     images_checked: bool = False
     expires_at: float | None = None  # a repeating job is skipped after this
     due_at: float | None = None  # a one-off job runs anyway, and says that it is late
@@ -156,12 +157,15 @@ class Switch(_Queued):
     session_id: str = ""
     project: str = ""
     exchange: str = ""
+    despite_doubt: bool = False  # files are taken back that may not be the exchange's alone
+    model: list[Any] | None = None  # to go on with: its provider, name and effort
 
     @property
     def first_prompt(self) -> Prompt | None:
         if self.kind == "retry":
-            return Prompt.of(self, kind="queue", again=self.exchange)
-        return Prompt.of(self) if self.kind in ("new", "reset", "edit") and self.has_content else None
+            return Prompt.of(self, kind="queue", again=self.exchange, replaces_turn=True)
+        has_prompt = self.kind in ("new", "reset", "edit") and self.has_content
+        return Prompt.of(self, replaces_turn=self.kind == "edit") if has_prompt else None
 
     def without_prompt(self) -> "Switch":
         return replace(self, kind="undo" if self.exchange else self.kind, text="", files=())
@@ -177,6 +181,13 @@ _TYPES: dict[str, type[Work]] = {
     "sh": ShellCommand,
     **dict.fromkeys(get_args(SwitchKind), Switch),
 }
+
+
+def goes_first(work: Work) -> bool:
+    """What waits must not run on top of a turn that is being taken back."""
+    return (
+        bool(work.exchange) if isinstance(work, Switch) else isinstance(work, Prompt) and work.replaces_turn
+    )
 
 
 def dump(work: Work) -> dict[str, Any]:

@@ -62,3 +62,4 @@ class Plan:
     changed_since: tuple[str, ...] = ()
     not_kept: tuple[str, ...] = ()  # too large
     failed: tuple[str, ...] = ()  # the system refused
+    doubtful: tuple[str, ...] = ()  # it may be someone else's work, or an only copy

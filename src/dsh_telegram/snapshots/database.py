@@ -32,6 +32,9 @@ CREATE TABLE steps (
     turn INTEGER REFERENCES turns ON DELETE CASCADE, path BLOB, number INTEGER, before BLOB, after BLOB,
     PRIMARY KEY (turn, path, number)
 ) WITHOUT ROWID;
+CREATE TABLE doubts (
+    turn INTEGER REFERENCES turns ON DELETE CASCADE, path BLOB, PRIMARY KEY (turn, path)
+) WITHOUT ROWID;
 CREATE TABLE blobs (digest BLOB NOT NULL UNIQUE, packed BLOB NOT NULL);
 PRAGMA user_version = {_VERSION};
 COMMIT;

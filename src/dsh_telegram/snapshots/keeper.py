@@ -12,7 +12,7 @@ from dsh_telegram.snapshots import limits
 from dsh_telegram.snapshots.changes import Changes, FileDiff, Gap, NotRecorded, Plan
 from dsh_telegram.snapshots.comparing import changes_of, diffs_of
 from dsh_telegram.snapshots.descriptors import real_folder
-from dsh_telegram.snapshots.planning import summary_of, tasks_for
+from dsh_telegram.snapshots.planning import Task, possible_only_copies, summary_of, tasks_for
 from dsh_telegram.snapshots.restoring import carry_out
 from dsh_telegram.snapshots.scanning import scan
 from dsh_telegram.snapshots.store import Store, Turn
@@ -23,8 +23,9 @@ _EVICTION_ROUNDS = 20  # each ends with a sweep, which reads every reference
 
 
 class Keeper:
-    def __init__(self, path: Path) -> None:
-        self._path = path
+    def __init__(self, path: Path, uploads: str | None = None) -> None:
+        """What appears in a project's folder named `uploads` is no turn's doing."""
+        self._path, self._uploads = path, uploads
         self._lock = threading.Lock()
         self._store: Store | None = None
         self._project_locks: dict[str, threading.Lock] = {}
@@ -39,7 +40,7 @@ class Keeper:
                     store = self._current_store()
                     with _again_if_replaced(store):
                         if not store.signatures(root):
-                            _catch_up(store, root)
+                            self._catch_up(store, root)
                         return
 
     def begin(self, project: Path, turn: str) -> None:
@@ -63,13 +64,19 @@ class Keeper:
         """What the turn has changed so far. If it is open, it stays so."""
         return self._changes(turn, closing=None)
 
-    def _changes(self, turn: str, closing: str | None) -> Changes:
+    def end_all(self, after_crash: bool) -> None:
+        """After a crash, nobody knows who made the changes since a turn's last snapshot."""
+        for turn in self.open_turns():
+            with contextlib.suppress(NotRecorded):
+                self._changes(turn, closing=turn, is_doubtful=after_crash)
+
+    def _changes(self, turn: str, closing: str | None, is_doubtful: bool = False) -> Changes:
         with _only_not_recorded():
             with self._holding(turn) as (store, known):
                 if known.is_open:
                     try:
                         with _only_not_recorded():
-                            _catch_up(store, known.project, closing=closing)
+                            self._catch_up(store, known.project, closing=closing, is_doubtful=is_doubtful)
                     except NotRecorded as failure:
                         self._remember(turn, known.project, failure)
                         raise
@@ -88,31 +95,29 @@ class Keeper:
         with _only_not_recorded():
             with self._holding(turn) as (store, known):
                 if known.is_open:
-                    _catch_up(store, known.project)
+                    self._catch_up(store, known.project)
                 record = store.record(turn)
             return diffs_of(record, store.content)
 
     def plan(self, turn: str, redo: bool) -> Plan:
         with _only_not_recorded(), self._holding(turn) as (store, known), real_folder(known.project) as root:
             if known.is_open:
-                _catch_up(store, known.project)
-            return summary_of(
-                tasks_for(root, store.record(turn), redo=redo, was_interrupted=bool(known.restoring))
-            )
+                self._catch_up(store, known.project)
+            return summary_of(_tasks(store, root, turn, known, redo, despite_doubt=False))
 
-    def restore(self, turn: str, redo: bool) -> Plan:
+    def restore(self, turn: str, redo: bool, despite_doubt: bool = False) -> Plan:
         with _only_not_recorded(), self._holding(turn) as (store, known), real_folder(known.project) as root:
             # Scans on either side tell the open turns' changes from the restore's.
             is_watched = bool(store.open_turns(known.project))
             if is_watched:
                 with contextlib.nullcontext() if known.is_open else contextlib.suppress(NotRecorded):
-                    _catch_up(store, known.project)
-            tasks = tasks_for(root, store.record(turn), redo=redo, was_interrupted=bool(known.restoring))
+                    self._catch_up(store, known.project)
+            tasks = _tasks(store, root, turn, known, redo, despite_doubt)
             store.set_restoring(turn, "redo" if redo else "undo")
             carry_out(root, tasks, store.content)
             if is_watched:
                 with contextlib.suppress(NotRecorded), _only_not_recorded():
-                    _catch_up(store, known.project)
+                    self._catch_up(store, known.project)
             with contextlib.suppress(NotRecorded):
                 store.set_restoring(turn, None)
             return summary_of(tasks)
@@ -153,9 +158,36 @@ class Keeper:
                     return
                 if known and known.project != root:
                     raise NotRecorded(Gap.FAILED, "the turn went on in another project")
-                _catch_up(store, root, opening=turn)
+                self._catch_up(store, root, opening=turn)
                 return
         raise NotRecorded(Gap.FAILED, "the store cannot be replaced")
+
+    def _catch_up(
+        self,
+        store: Store,
+        project: str,
+        *,
+        opening: str | None = None,
+        closing: str | None = None,
+        is_doubtful: bool = False,
+    ) -> None:
+        """Take a snapshot, and open or close a turn in the same transaction."""
+        with store.intake() as (keep, flush):
+            update = scan(store, project, keep)
+            update.steps = {
+                path: step
+                for path, step in update.steps.items()
+                if step.before or path.partition("/")[0] != self._uploads
+            }
+            if is_doubtful:
+                update.doubtful = set(update.steps)
+            with store.transaction():
+                flush()
+                store.advance(project, update)
+                if opening is not None:
+                    store.set_open(opening, project, True)
+                if closing is not None:
+                    store.set_open(closing, project, False)
 
     def _current_store(self) -> Store:
         with self._lock:
@@ -201,17 +233,10 @@ class Keeper:
                 lock.release()
 
 
-def _catch_up(store: Store, project: str, *, opening: str | None = None, closing: str | None = None) -> None:
-    """Take a snapshot, and open or close a turn in the same transaction."""
-    with store.intake() as (keep, flush):
-        update = scan(store, project, keep)
-        with store.transaction():
-            flush()
-            store.advance(project, update)
-            if opening is not None:
-                store.set_open(opening, project, True)
-            if closing is not None:
-                store.set_open(closing, project, False)
+def _tasks(store: Store, root: int, turn: str, known: Turn, redo: bool, despite_doubt: bool) -> list[Task]:
+    record = store.record(turn)
+    doubts = set() if redo or despite_doubt else store.doubts(turn) | possible_only_copies(record)
+    return tasks_for(root, record, doubts, redo=redo, was_interrupted=bool(known.restoring))
 
 
 @contextlib.contextmanager

@@ -4,6 +4,7 @@
 
 import os
 import stat
+from collections.abc import Set
 from dataclasses import dataclass
 from enum import Enum, auto
 
@@ -29,6 +30,7 @@ class Verdict(Enum):
     CHANGED_SINCE = auto()
     NOT_KEPT = auto()
     FAILED = auto()
+    DOUBTFUL = auto()
 
 
 @dataclass(slots=True)
@@ -52,7 +54,16 @@ class Task:
         return self.found is not None and stat.S_ISDIR(self.found.st_mode)
 
 
-def tasks_for(root: int, record: Record, *, redo: bool, was_interrupted: bool) -> list[Task]:
+def possible_only_copies(record: Record) -> set[str]:
+    """If a file is gone that was too large to keep, any new one may be what it was packed or split into."""
+    ends = {path: (steps[0].before, steps[-1].after) for path, steps in record.items()}
+    is_one_gone = any(is_a(before, Kind.NOT_KEPT) and not after for before, after in ends.values())
+    return {path for path, (before, _) in ends.items() if is_one_gone and not before}
+
+
+def tasks_for(
+    root: int, record: Record, doubts: Set[str], *, redo: bool, was_interrupted: bool
+) -> list[Task]:
     """A folder comes before what is in it."""
     tasks: dict[str, Task] = {}
     for path, steps in sorted(record.items()):
@@ -64,6 +75,8 @@ def tasks_for(root: int, record: Record, *, redo: bool, was_interrupted: bool) -
             task.verdict = Verdict.CHANGED_SINCE
         else:
             task.verdict = _judge(root, task, tasks.get(task.folder), was_interrupted)
+        if task.verdict is Verdict.TO_DO and path in doubts:
+            task.verdict = Verdict.DOUBTFUL
     _spare_occupied_folders(root, tasks)
     # Where case does not count, a renamed file is found under both names, and one of them is to be removed.
     removed = {task.path.casefold() for task in tasks.values() if task.found and not task.target}
@@ -77,7 +90,9 @@ def summary_of(tasks: list[Task]) -> Plan:
     """It names files and links, and a folder only if that failed."""
     written: list[str] = []
     deleted: list[str] = []
-    left: dict[Verdict, list[str]] = {Verdict.CHANGED_SINCE: [], Verdict.NOT_KEPT: [], Verdict.FAILED: []}
+    left: dict[Verdict, list[str]] = {
+        verdict: [] for verdict in (Verdict.CHANGED_SINCE, Verdict.NOT_KEPT, Verdict.FAILED, Verdict.DOUBTFUL)
+    }
     for task in tasks:
         is_file = any(state and state.kind is not Kind.FOLDER for state in (task.source, task.target))
         if is_file or task.verdict is Verdict.FAILED:

@@ -57,12 +57,16 @@ class _Scan:
         last_scan, steps = self._store.last_scan(self._project), self._update.steps
         # Renaming a file keeps its size and time. Renaming its folder keeps its whole stamp.
         unkept = {step.before for step in steps.values() if is_a(step.before, Kind.NOT_KEPT)}
+        contents_that_left = {step.before.digest for step in steps.values() if step.before}
         for path, stamp in self._added_files.items():
-            is_folder_new = path.rpartition("/")[0] in steps
+            is_folder_new, after = path.rpartition("/")[0] in steps, steps[path].after
+            _, _, modified, _, changed = Stamp.unpack(stamp)
             if unkept and (state := _not_kept(stamp).state) in unkept:
                 steps[path] = Step(None, state)
-            elif is_folder_new and stamp not in self._stamps_that_left and _is_older(stamp, last_scan):
+            elif is_folder_new and stamp not in self._stamps_that_left and _is_older(changed, last_scan):
                 del steps[path]
+            elif _is_older(modified, last_scan) and after and after.digest not in contents_that_left:
+                self._update.doubtful.add(path)  # it was moved in, or unpacked with its old time
 
     def _read_folder(
         self, root: int, path: str, listing: Listing
@@ -100,7 +104,7 @@ class _Scan:
         state = state_of(kind, stamp.mode, content)
         if not old or old.state.digest != state.digest:
             self._keep(state.digest, content)
-        return Entry(state, packed, is_settled=_is_older(packed, self._update.started))
+        return Entry(state, packed, is_settled=_is_older(stamp.changed, self._update.started))
 
     def _note(self, folder: str, name: str, old: Entry | None, new: Entry | None) -> None:
         path = child_of(folder, name)
@@ -123,9 +127,8 @@ class _Scan:
                 self._added_files[path] = new.stamp
 
 
-def _is_older(stamp: bytes, moment: float) -> bool:
-    changed = Stamp.unpack(stamp).changed
-    return changed + (_COARSE_TICK_SECONDS if changed.is_integer() else _FINE_TICK_SECONDS) < moment
+def _is_older(file_time: float, moment: float) -> bool:
+    return file_time + (_COARSE_TICK_SECONDS if file_time.is_integer() else _FINE_TICK_SECONDS) < moment
 
 
 def _covered(state: State | None) -> State | None:

@@ -39,6 +39,7 @@ class Update:
     gone: set[str] = field(default_factory=set)  # folders
     entries: list[tuple[str, str, Entry | None]] = field(default_factory=list)  # with folder and name
     steps: dict[str, Step] = field(default_factory=dict)
+    doubtful: set[str] = field(default_factory=set)  # paths whose steps are not safe to take back
     moved_git: bool = False
 
 
@@ -110,8 +111,16 @@ class Store(Database):
                     db.execute("DELETE FROM entries WHERE project = ? AND folder = ? AND name = ?", place)
             if (update.steps or update.moved_git) and (turns := self.open_turns(project)):
                 steps = self._without_restores(project, update.steps)
+                doubtful = steps.keys() if len(turns) > 1 else steps.keys() & update.doubtful
                 for turn in turns:
                     self._extend(turn, steps, update.moved_git)
+                    rows = ((turn, os.fsencode(path)) for path in doubtful)
+                    db.executemany(f"REPLACE INTO doubts VALUES ({_TURN}, ?)", rows)
+
+    def doubts(self, turn: str) -> set[str]:
+        with self.transaction() as db:
+            rows = db.execute(f"SELECT path FROM doubts WHERE turn = {_TURN}", [turn])
+            return {os.fsdecode(path) for (path,) in rows}
 
     def _without_restores(self, project: str, steps: dict[str, Step]) -> dict[str, Step]:
         with self.transaction() as db:

@@ -16,7 +16,9 @@ class Exchange:
     message_ids: list[int] = field(default_factory=list)
     may_have_written: bool = False
     reached_outside: bool = False  # a command was approved to leave the sandbox
-    failed: bool = False
+    was_refused: bool = False  # by the provider, for something that may lie in the history
+    title: str = ""  # the start of its first prompt
+    sender_id: int = 0
 
     @property
     def id(self) -> str:

@@ -60,12 +60,8 @@ def cause_and_cure(failure: Failure) -> str:
             "The provider refused the API key ({cause}). Run dsh-telegram setup on the computer to store a "
             "valid one."
         ),
-        "QUOTA": _(
-            "The provider account is out of credit ({cause}). Top it up, then send your message again."
-        ),
-        "RATE_LIMIT": _(
-            "The provider is limiting requests ({cause}). Wait a little, then send your message again."
-        ),
+        "QUOTA": _("The provider account is out of credit ({cause}). Top it up, then try again."),
+        "RATE_LIMIT": _("The provider is limiting requests ({cause}). Wait a little, then try again."),
         "CONTEXT_WINDOW_EXCEEDED": _(
             "The session no longer fits the model. Try /compact, or start a /new one."
         ),
@@ -74,11 +70,11 @@ def cause_and_cure(failure: Failure) -> str:
             "later message too, unless the conversation goes on from before it."
         ),
         "TRANSPORT": _("The provider cannot be reached. Check the computer's connection, then try again."),
-        "TIMEOUT": _("The provider did not answer in time. Send your message again."),
+        "TIMEOUT": _("The provider did not answer in time. Try again."),
         "DISK_FULL": problems.disk_full(),
-        "UNKNOWN": _("DSH could not finish this turn. Send your message again."),
+        "UNKNOWN": _("DSH could not finish this turn. Try again."),
     }
-    other = _("The model failed ({cause}). Send your message again, or try another /model.")
+    other = _("The model failed ({cause}). Try again, or choose another /model.")
     return known.get(failure.code, other).format(cause=_cause(failure))
 
 

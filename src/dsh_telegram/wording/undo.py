@@ -3,9 +3,11 @@
 from collections.abc import Sequence
 
 from dsh_telegram.harness.events import Background
+from dsh_telegram.harness.models import Model
 from dsh_telegram.render.text import Text, bold, code, join, paragraphs
 from dsh_telegram.snapshots.changes import Gap, Plan
-from dsh_telegram.wording import queue, turns
+from dsh_telegram.store.exchanges import Exchange
+from dsh_telegram.wording import queue, sessions, turns
 from dsh_telegram.wording.asks import visible
 from dsh_telegram.wording.language import _, ngettext, phrase, sentences
 
@@ -19,10 +21,11 @@ retry_button = phrase("🔁 Retry")
 rewind_button = phrase("⏪ Go on from before it")
 cancelled = phrase("Nothing was changed.")
 no_turn = phrase("This session has no turn to go back on.")
-no_changes = phrase("That turn changed no files.")
+despite_doubt_button = phrase("⚠️ The same, with the doubtful files too")
+no_changes = phrase("That turn changed no files, unless in an ignored folder or by a background command.")
 no_prompt = phrase("That turn had no prompt to run again.")
 not_the_last = phrase(
-    "That is no longer the last turn. /undo takes turns back one at a time, the latest first."
+    "That is no longer the last turn of this session, so I changed nothing. /undo goes back one turn at a time."
 )
 overtaken = phrase("The conversation has moved on since, so I changed nothing.")
 
@@ -54,14 +57,23 @@ def _listed(title: str, paths: Sequence[str]) -> Text | None:
 
 def _left_alone(plan: Plan) -> list[Text | None]:
     return [
-        _listed(_("Left alone, since they have changed since:"), plan.changed_since),
-        _listed(_("Left alone, since they were too large to keep:"), plan.not_kept),
+        _listed(_("Changed after the turn, so left alone:"), plan.changed_since),
+        _listed(
+            _("Doubtful, so left alone (it may be someone else's work, or an only copy):"), plan.doubtful
+        ),
+        _listed(_("⚠️ Too large to keep a copy of, so not undone:"), plan.not_kept),
         _listed(_("⚠️ Could not be put back:"), plan.failed),
     ]
 
 
 def offer(
-    kind: str, plan: Plan | Gap, moved_git: bool, reached_outside: bool, has_turn: bool, ends: Background
+    kind: str,
+    exchange: Exchange,
+    plan: Plan | Gap,
+    moved_git: bool,
+    has_turn: bool,
+    ends: Background,
+    model: Model | None,
 ) -> Text:
     questions = {"undo": _("↩️ Undo the last turn?"), "retry": _("🔁 Undo the last turn, and run it again?")}
     files: list[Text | str | None] = (
@@ -76,6 +88,7 @@ def offer(
     )
     effects = sentences(
         _("The conversation goes back to before it."),
+        _("The model becomes {name}.").format(name=sessions.model_name(model)) if model else None,
         _("The running turn is stopped.") if has_turn else None,
         _("This also ends {work}.").format(work=", ".join(turns.background_work(ends)))
         if ends.total
@@ -84,12 +97,16 @@ def offer(
     limits = sentences(
         _("⚠️ It made a commit or changed the branch, and that stays.") if moved_git else None,
         _("⚠️ It asked to run something outside the sandbox, and what that did stays.")
-        if reached_outside
+        if exchange.reached_outside
         else None,
-        _("Commits, pushes, ignored folders and anything outside the project are not taken back."),
+        _("Commits, pushes, ignored folders and anything outside the project are not taken back.")
+        if exchange.may_have_written
+        else None,
     )
     question = questions.get(kind, _("✏️ Undo the last turn, and run it with the new text?"))
-    return paragraphs(bold(question), *files, effects, limits)
+    return paragraphs(
+        bold(question), f"“{exchange.title}”" if exchange.title else None, *files, effects, limits
+    )
 
 
 def done(kind: str, plan: Plan | Gap) -> Text:
@@ -103,11 +120,9 @@ def done(kind: str, plan: Plan | Gap) -> Text:
     if isinstance(plan, Gap):
         return paragraphs(headline, not_recorded(plan))
     counts = sentences(
-        ngettext("{n} file is put back.", "{n} files are put back.", len(plan.written))
+        ngettext("I put back {n} file.", "I put back {n} files.", len(plan.written))
         if plan.written
         else None,
-        ngettext("{n} file is deleted.", "{n} files are deleted.", len(plan.deleted))
-        if plan.deleted
-        else None,
+        ngettext("I deleted {n} file.", "I deleted {n} files.", len(plan.deleted)) if plan.deleted else None,
     )
     return paragraphs(sentences(headline, counts), *_left_alone(plan))

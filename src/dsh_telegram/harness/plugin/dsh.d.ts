@@ -53,6 +53,7 @@ interface LogData {
   'todo/write': object
   'agent/inbox/spliced': { inserted: Message[] }
   'working-directory/change': { cwd: string }
+  'plan/mode': { active: boolean }
   'goal/change':
     | { operation: 'block'; roundsStarted: number; goal: { blockedReason: { code: string; message: string } } }
     | { operation: 'create' | 'edit'; goal: { objective: string } }
@@ -223,7 +224,7 @@ interface OptionalServices {
     pause(agent: Agent, ref: { id: string; revision: number }): object
     get(agent: Agent): { id: string; revision: number; phase: 'active' | 'paused' | 'blocked' | 'complete'; activation: 'armed' | 'disarmed' } | undefined
   }
-  planMode: { get(agent: Agent): { active: boolean; pending?: boolean } }
+  planMode: { get(agent: Agent): { active: boolean; pending?: boolean }; set(agent: Agent, active: boolean): unknown }
   sessionProjectionCache: {
     cachedSnapshot(header: SessionHeader): { values: { title?: unknown } } | undefined
     coldSnapshot(header: SessionHeader, inheritedEventCount: number, events: LogEvent[]): object

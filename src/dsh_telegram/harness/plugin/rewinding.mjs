@@ -41,6 +41,12 @@ export async function forkBefore(ctx, { sessionId, seq }) {
   return { seed, inheritedEventCount: seq, meta: { parentSession: sessionId, isSeeded: true } }
 }
 
+/** Plan mode holds the agent back, so an undo never ends it. @param {Context} ctx @param {Agent} agent @param {Place} turnStart */
+export async function keepPlanMode(ctx, agent, { sessionId }) {
+  const last = (await eventsOf(ctx, sessionId)).findLast((event) => event.type === 'plan/mode')
+  if (last?.data.active) ctx.get('planMode')?.set(agent, true)
+}
+
 /**
  * The words and images of earlier prompts. They are read from the inbox, since a turn can fail before it logs them.
  * @param {Context} ctx @param {{sessionId: string, ids: number[]}} prompts

@@ -5,7 +5,7 @@ import * as askUser from '@deepseek-ai/dsh-tool-ask-user'
 import * as present from '@deepseek-ai/dsh-tool-present'
 import { defineTool } from '@deepseek-ai/dsh-tools'
 import { promptIdOf, slim } from './events.mjs'
-import { forkBefore } from './rewinding.mjs'
+import { forkBefore, keepPlanMode } from './rewinding.mjs'
 import { Session } from './session.mjs'
 
 /** Load what the first turn would wait for, with no request to anyone. @param {Context} ctx @param {Agent} agent */
@@ -80,7 +80,10 @@ export class Sessions {
       session.apply(params.policy)
       // The chat has had all that a fork inherits, and what waited in its inbox has been undone.
       const isNewFork = params.fork && !params.exists
-      if (isNewFork) session.agent.inbox.clear()
+      if (params.fork && isNewFork) {
+        session.agent.inbox.clear()
+        await keepPlanMode(this.ctx, session.agent, params.fork)
+      }
       this.#warm ??= warmUp(this.ctx, session.agent)
       return { cwd: session.agent.session.header.cwd, cursor: await session.catchUp(isNewFork ? session.agent.session.seq : params.cursor) }
     } catch (error) {
