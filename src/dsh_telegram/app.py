@@ -102,7 +102,7 @@ async def run(settings: Settings, credentials: Credentials, runtime: Runtime, co
             finally:
                 if bridge:
                     await bridge.sandbox.shut()
-                    await asyncio.to_thread(bridge.keeper.end_all, after_crash=False)
+                    await asyncio.to_thread(bridge.keeper.end_all)
                     await asyncio.to_thread(bridge.keeper.close)
 
 

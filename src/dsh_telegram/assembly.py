@@ -150,7 +150,7 @@ class Bridge:
         tasks.keep(write_diagnostics)
         tasks.keep(self._keep_house)
         tasks.start(self._prove_sandbox)
-        tasks.start(partial(asyncio.to_thread, self.keeper.end_all, after_crash=True))
+        tasks.start(partial(asyncio.to_thread, self.keeper.end_all))
 
     async def wind_down(self) -> None:
         for task in self._listening:

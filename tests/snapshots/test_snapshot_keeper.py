@@ -173,6 +173,15 @@ def test_an_old_file_from_an_ignored_folder_is_deleted_only_when_asked_for(proje
     assert not (project / "only").exists()
 
 
+def test_changes_after_a_crash_are_doubtful_whichever_snapshot_finds_them(project):
+    project.keeper.begin(project.root, "t")
+    project.write({"seen": "1"})
+    project.keeper.look("t")
+    project.restart()
+    project.write({"desk": "2"})
+    assert project.undo() == Plan(deleted=("seen",), doubtful=("desk",))
+
+
 def test_what_a_file_too_large_to_keep_was_packed_into_stays(project):
     project.write({".gitignore": "*.log", "big.log": "x" * 2**19, "code": "1"})
     with project.turn():

@@ -29,6 +29,7 @@ class Keeper:
         self._lock = threading.Lock()
         self._store: Store | None = None
         self._project_locks: dict[str, threading.Lock] = {}
+        self._opened_here: set[str] = set()
         self._unstored_failures: dict[str, tuple[str, NotRecorded]] = {}  # with their projects
 
     def warm(self, project: Path) -> None:
@@ -64,19 +65,18 @@ class Keeper:
         """What the turn has changed so far. If it is open, it stays so."""
         return self._changes(turn, closing=None)
 
-    def end_all(self, after_crash: bool) -> None:
-        """After a crash, nobody knows who made the changes since a turn's last snapshot."""
+    def end_all(self) -> None:
         for turn in self.open_turns():
             with contextlib.suppress(NotRecorded):
-                self._changes(turn, closing=turn, is_doubtful=after_crash)
+                self.end(turn)
 
-    def _changes(self, turn: str, closing: str | None, is_doubtful: bool = False) -> Changes:
+    def _changes(self, turn: str, closing: str | None) -> Changes:
         with _only_not_recorded():
             with self._holding(turn) as (store, known):
                 if known.is_open:
                     try:
                         with _only_not_recorded():
-                            self._catch_up(store, known.project, closing=closing, is_doubtful=is_doubtful)
+                            self._catch_up(store, known.project, closing=closing)
                     except NotRecorded as failure:
                         self._remember(turn, known.project, failure)
                         raise
@@ -169,7 +169,6 @@ class Keeper:
         *,
         opening: str | None = None,
         closing: str | None = None,
-        is_doubtful: bool = False,
     ) -> None:
         """Take a snapshot, and open or close a turn in the same transaction."""
         with store.intake() as (keep, flush):
@@ -179,15 +178,18 @@ class Keeper:
                 for path, step in update.steps.items()
                 if step.before or path.partition("/")[0] != self._uploads
             }
-            if is_doubtful:
+            # If a crash left one open, nobody knows who has been writing since.
+            if not self._opened_here.issuperset(store.open_turns(project)):
                 update.doubtful = set(update.steps)
             with store.transaction():
                 flush()
                 store.advance(project, update)
                 if opening is not None:
                     store.set_open(opening, project, True)
+                    self._opened_here.add(opening)
                 if closing is not None:
                     store.set_open(closing, project, False)
+                    self._opened_here.discard(closing)
 
     def _current_store(self) -> Store:
         with self._lock:
