@@ -1,5 +1,7 @@
 """Seeing what a turn changed, taking it back, and running it again."""
 
+import time
+
 import pytest
 
 from tests.chaos.undoing import tree
@@ -257,3 +259,19 @@ def test_a_card_from_the_middle_of_a_turn_is_brought_up_to_date(bridge, telegram
     telegram.press(card, "Undo")
     telegram.expect("• b")
     assert (bridge.workspace / "a").exists()
+
+
+def test_a_file_that_runs_by_itself_does_not_come_back_unchecked(bridge, telegram, model):
+    # A snapshot is to find it before the guard does, and no dying command is to cover the undo.
+    bridge.inject({"sandbox.guard._LOOK_EVERY_SECONDS": 60, "sandbox.box._DYING_SECONDS": 0})
+    bridge.start(streaming="off")
+    planting = "until [ -e go ]; do sleep 0.05; done; echo planted > .envrc; sleep 60"
+    bridge.results_of(bash(planting, run_in_background=True), prompt="plant")
+    (bridge.workspace / "go").touch()
+    wait_until((bridge.workspace / ".envrc").exists)
+    bridge.results_of(bash("true"), prompt="next")
+    telegram.say("/stop")
+    bridge.settle()
+    time.sleep(1)
+    assert "To be put back:\n• .envrc\n" in undo(telegram)[0].text
+    assert sorted(tree(bridge.workspace)) == [".envrc.disabled", "go"]

@@ -1,7 +1,8 @@
 """A conversation's side of the sandbox: its session's box, and what the plugin asks about that."""
 
+import contextlib
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import AsyncIterator, Callable
 from dataclasses import asdict
 from functools import partial
 from pathlib import Path
@@ -86,6 +87,18 @@ class Confinement:
         """Before the user is told that a turn is over, or anything runs outside the sandbox."""
         if self._box:
             await self._box.project.guard.settle()
+
+    @contextlib.asynccontextmanager
+    async def guarded(self, project: Path) -> AsyncIterator[None]:
+        """What is written inside counts as the agent's. A snapshot may hold a file that was later disabled."""
+        guard = (await self._sandbox.project(project)).guard
+        await guard.refresh()
+        spell = guard.begin(set(), partial(tell_of_disabled, self._replies, project))
+        try:
+            yield
+        finally:
+            guard.end(spell)
+        await guard.settle()
 
     def cut_what_was_taken_back(self) -> None:
         if self._box and self._box.network:
