@@ -4,7 +4,7 @@ import sys
 from collections import Counter
 
 from tests.chaos import spells, undoing
-from tests.chaos.evidence import REPEAT_LABEL, starts
+from tests.chaos.evidence import REPEAT_LABEL, starts, timeline
 from tests.chaos.storm import storm
 
 parser = argparse.ArgumentParser("make chaos ARGS=")
@@ -54,6 +54,8 @@ with storm(options.seed, options.chats) as run:
     print(f"labelled as possible repeats: {sum(message.text.startswith(REPEAT_LABEL) for message in sent)}")
     for kind, cases in broken.items():
         print(f"{kind}: {len(cases)} {cases[:10] or ''}")
+    for tag in broken["lost messages"][:3]:
+        print(f"around {tag}:", *timeline(tag, acts, run.telegram, run.model), sep="\n")
     for traceback in run.tracebacks[:3]:
         print(traceback)
     sys.exit(any(broken.values()) or bool(run.tracebacks))

@@ -121,3 +121,23 @@ def answer_to(act, telegram):
     # All that a prompt got may be a remark, before a follow-up took the turn elsewhere.
     later = itertools.chain(later, telegram.receipts() if act.kind in PROMPTS and not act.due else [])
     return next((m for m in later if place_of(m) == act.place and _answers(m, act)), None)
+
+
+def timeline(tag, acts, telegram, model):
+    """What happened in a message's conversation around its time. A run cannot be repeated exactly."""
+    act = next(each for each in acts if each.tag == tag)
+    own = {each.tag: each for each in acts if each.place == act.place}
+    events = [
+        (each.at, f"person: {each.kind} {each.tag}, message {each.message_id}") for each in own.values()
+    ]
+    events += [
+        (message.at, f"bot, to {message.reply_to}: {first_text(message)[:160]!r}")
+        for message in telegram.messages(act.place[0])
+        if place_of(message) == act.place
+    ]
+    events += [
+        (request.at, f"model: {fresh_tags(request)} in {request.session}")
+        for request in model.requests
+        if request.tools and tag_of(request.prompt) in own
+    ]
+    return [f"{at - act.at:7.2f} {event}" for at, event in sorted(events) if -20 < at - act.at < 90]
