@@ -88,7 +88,7 @@ def was_heard(message, telegram):
 
 _REPLIES = {
     "status": r"\nQueue: \d+ waiting",
-    "stop": r"(?s)^⏹ Stopped(?! here)(?!.*(🆕|↩️))|^Nothing is running\.|^No turn is running\.",
+    "stop": r"(?s)^⏹ Stopped(?! here| before)(?!.*(🆕|↩️))|^Nothing is running\.|^No turn is running\.",
     "switch": r"(?m)^🆕 New session\.|^↩️ Back in",
     "sessions": r"^Which session\?|^There are no earlier sessions",
     "compact": r"^I can compact only when",

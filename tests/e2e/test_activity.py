@@ -116,3 +116,29 @@ def test_a_goals_rounds_do_not_ring(bridge, telegram, model):
     bridge.start(streaming="off")
     telegram.say("/goal tidy up")
     assert not (telegram.expect("A round.").rings or telegram.expect("A round.").rings)
+
+
+_SLOW_NETWORK = """
+import time
+from dsh_telegram.sandbox.network import Network
+make, close = Network._make_namespace, Network.close
+def slowly(self, bwrap):
+    print("making a network", flush=True)
+    time.sleep(1)
+    return make(self, bwrap)
+def noisily(self):
+    print("closing a network, made:", bool(self.namespace), flush=True)
+    close(self)
+Network._make_namespace, Network.close = slowly, noisily
+"""
+
+
+@pytest.mark.needs("bwrap")
+def test_a_command_that_is_stopped_while_its_network_is_made_leaves_none_behind(bridge, telegram):
+    bridge.inject(code=_SLOW_NETWORK)
+    bridge.start(streaming="off")
+    telegram.say("/sh true")
+    wait_until(lambda: bridge.log.count("making a network") == 2)  # the first is the proof's
+    telegram.say("/stop")
+    wait_until(lambda: bridge.log.count("closing a network") == 2)
+    assert "made: False" not in bridge.log

@@ -152,10 +152,12 @@ class Box:
                 proxy = Proxy(self._admit, self.note, self._settings.proxy)
                 bwrap = None if IS_MAC else programs.wall
                 network = Network(proxy, bwrap, self.host_ports, bool(self._settings.publish_ports))
+                starting = asyncio.ensure_future(network.start())
                 try:
-                    await network.start()
+                    await asyncio.shield(starting)
                 except BaseException:
-                    network.close()
+                    # Not at once: its thread goes on when this is cancelled.
+                    starting.add_done_callback(lambda _: network.close())
                     raise
                 self.network = network
             return self.network
