@@ -56,7 +56,7 @@ INSERT INTO "inbox" VALUES(4,103,1.79888088662412023543e+09,'done',NULL,1,NULL,N
 INSERT INTO "inbox" VALUES(5,104,1.79888088712521934512e+09,'waiting','{"kind": "new", "message_id": 5, "sender_id": 1001, "sent_at": 1798880887}',1,5,NULL,1303903523);
 INSERT INTO "inbox" VALUES(6,105,1.79888088712527918818e+09,'waiting','{"kind": "prompt", "text": "a waiting prompt", "message_id": 6, "sender_id": 1001, "sent_at": 1798880887, "typed_units": 16, "waited": true}',1,6,NULL,729623618);
 INSERT INTO "inbox" VALUES(7,106,1.79889340368907666204e+09,'waiting','{"kind": "skill", "message_id": 7, "sender_id": 1001, "sent_at": 1798880887, "name": "stauts", "nearest_command": "status"}',1,NULL,NULL,NULL);
-INSERT INTO "inbox" VALUES(8,107,1798893404.0,'waiting','{"kind": "queue", "text": "a queued request", "files": [{"attachment": {"kind": "document", "file_id": "file9", "name": "kept.txt", "media_type": "text/plain", "unique_id": "u9"}, "is_quoted": false, "note": "[Attached file, saved at: kept.txt]", "images": [], "was_refused": false, "title": "hello", "sender_id": 1}], "message_id": 8, "sender_id": 1001, "sent_at": 1798880990, "waited": true}',1,8,NULL,NULL);
+INSERT INTO "inbox" VALUES(8,107,1798893404.0,'waiting','{"kind": "queue", "text": "a queued request", "files": [{"attachment": {"kind": "document", "file_id": "file9", "name": "kept.txt", "media_type": "text/plain", "unique_id": "u9"}, "is_quoted": false, "note": "[Attached file, saved at: kept.txt]", "images": [], "failed": false}], "message_id": 8, "sender_id": 1001, "sent_at": 1798880990, "waited": true}',1,8,NULL,NULL);
 INSERT INTO "inbox" VALUES(9,108,1798893404.0,'waiting','{"kind": "model", "text": "flash", "message_id": 9, "sender_id": 1001, "sent_at": 1798880999}',1,9,NULL,NULL);
 CREATE TABLE job_slots (
         job_id TEXT NOT NULL REFERENCES jobs ON DELETE CASCADE,
@@ -136,6 +136,6 @@ ALTER TABLE sessions ADD COLUMN superseded INTEGER NOT NULL DEFAULT 0;
 CREATE TABLE exchanges (id TEXT PRIMARY KEY, changed_at REAL NOT NULL, facts TEXT NOT NULL) WITHOUT ROWID;
 INSERT INTO "conversations" VALUES(9,1001,7,'','session-stored',NULL,'/projects/shop');
 INSERT INTO "sessions" VALUES('session-stored',9,'About the shop',1798893404.0,1,0,30,0,0,0,0,0,'/projects/shop','session-stored:4',NULL,NULL,0);
-INSERT INTO "exchanges" VALUES('session-stored:4',1e10,'{"session_id": "session-stored", "start": 4, "previous": null, "prompt_ids": [1], "message_ids": [1], "may_have_written": true, "reached_outside": false, "failed": false}');
+INSERT INTO "exchanges" VALUES('session-stored:4',1e10,'{"session_id": "session-stored", "start": 4, "previous": null, "prompt_ids": [1], "message_ids": [1], "may_have_written": true, "reached_outside": false, "was_refused": false, "title": "hello", "sender_id": 1}');
 COMMIT;
 PRAGMA user_version = 6;
