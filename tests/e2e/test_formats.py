@@ -38,7 +38,7 @@ def test_a_stored_database_is_taken_up_where_it_was_left(bridge, telegram, model
     assert ("stored-model: 7.5k tokens" in telegram.expect("30 days").text) == (version >= 5)
     if version >= 6:
         telegram.say("/undo", topic=7)
-        assert "no longer kept" in telegram.expect("Undo the last turn?").text
+        telegram.expect("/projects/shop is gone")  # and not that there is no turn to undo
         telegram.say("/status", topic=7)
         telegram.expect("Project: shop")
 
