@@ -146,8 +146,10 @@ class UndoCommands:
         return None
 
     async def _plan(self, exchange: Exchange, changes: Changes | Gap) -> Plan | Gap:
-        if isinstance(changes, Gap) or not exchange.may_have_written:
-            return changes if isinstance(changes, Gap) else Plan()
+        if isinstance(changes, Gap):
+            return changes
+        if not exchange.may_have_written:
+            return Plan()
         try:
             return await asyncio.to_thread(self._keeper.plan, exchange.id, False)
         except NotRecorded as missing:
