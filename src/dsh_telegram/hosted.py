@@ -40,6 +40,7 @@ class Hosted:
         link.requests |= {"checkInstall": self._check_install, "install": self._install}
 
     async def run(self) -> None:
+        await self._link.call("serving")
         said = None
         try:
             while True:

@@ -4,6 +4,8 @@ import json
 import os
 import re
 import sys
+import threading
+import time
 from importlib import metadata
 
 import pytest
@@ -149,12 +151,28 @@ def test_a_mistake_is_reported_once_and_by_the_tool(bridge, settings, words):
     assert bridge.log.count(words) == 1
 
 
+# It has its settings, but is not yet ready for the tool when that is first called.
+SLOW_START = """
+import asyncio, pathlib
+from dsh_telegram.harness.link import Link
+async def call(link, method, real=Link.call, **params):
+    result = await real(link, method, **params)
+    while method == "host" and not pathlib.Path({flag!r}).exists():
+        await asyncio.sleep(0.05)
+    return result
+Link.call = call
+import dsh_telegram.__main__
+"""
+
+
 @pytest.mark.refusals("Unauthorized")
 def test_the_install_tool(bridge, telegram, model):
-    credentials = bridge.data / "credentials.json"
+    credentials, flag = bridge.data / "credentials.json", bridge.root / "go"
     credentials.unlink()
     host = Host(bridge, "sdk").add()
-    host.configure(host.approver("rejected"), streaming="off")
+    command = [sys.executable, "-c", SLOW_START.format(flag=str(flag))]
+    host.configure(host.approver("rejected"), command=command, streaming="off")
+    threading.Thread(target=lambda: (model.expect("someone"), time.sleep(1), flag.touch())).start()
     host.start()
     call = install(bot_token=telegram.token, allowed_chat_ids=[str(USER)])
     no_token, refused = host.run_tools(install(allowed_chat_ids=USER), call)

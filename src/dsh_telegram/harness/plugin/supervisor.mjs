@@ -28,7 +28,7 @@ function commandLine(configured) {
 
 export class Supervisor {
   #stop = new AbortController()
-  /** Resolves once the current process has asked for its settings, or has ended. @type {Promise<Peer | void>} */
+  /** Resolves once the current process takes requests, or has ended. @type {Promise<Peer | void>} */
   #ready = Promise.resolve()
   /** @type {Promise<unknown> | undefined} */ #running
   #lastWords = ''
@@ -84,10 +84,8 @@ export class Supervisor {
     const ready = Promise.withResolvers()
     this.#ready = ready.promise
     const link = serve(this.ctx, child.stdout, child.stdin, {
-      host: () => {
-        ready.resolve(link.peer)
-        return { version: VERSION, settings: { ...this.settings, dshHome: resolveDshHome() } }
-      },
+      host: () => ({ version: VERSION, settings: { ...this.settings, dshHome: resolveDshHome() } }),
+      serving: () => ready.resolve(link.peer),
     })
     const end = () => {
       link.close()
