@@ -4,7 +4,6 @@ import asyncio
 import gc
 import logging
 import sys
-import time
 from collections.abc import Awaitable, Callable
 from functools import partial
 from pathlib import Path
@@ -12,6 +11,7 @@ from pathlib import Path
 from dsh_telegram import diagnostics, wording
 from dsh_telegram.commands import table
 from dsh_telegram.commands.access import AccessCommands
+from dsh_telegram.commands.memory import memory_tool
 from dsh_telegram.commands.menu import Menu
 from dsh_telegram.commands.models import ModelCommands
 from dsh_telegram.commands.status import Status
@@ -38,12 +38,14 @@ from dsh_telegram.files.outgoing import Packer
 from dsh_telegram.files.voice import Transcriber
 from dsh_telegram.harness.client import Harness
 from dsh_telegram.health import Health
+from dsh_telegram.housekeeping import Housekeeping
 from dsh_telegram.intake.messages import Messages
 from dsh_telegram.intake.reading import Reader
 from dsh_telegram.intake.router import Router
 from dsh_telegram.sandbox.sandbox import Sandbox
 from dsh_telegram.schedule.book import JobBook
 from dsh_telegram.schedule.commands import JobCommands
+from dsh_telegram.schedule.reports import Reports
 from dsh_telegram.schedule.scheduler import Scheduler
 from dsh_telegram.schedule.tool import job_tool
 from dsh_telegram.snapshots.keeper import Keeper
@@ -52,14 +54,13 @@ from dsh_telegram.store.conversations import Address
 from dsh_telegram.telegram.access import Access
 from dsh_telegram.telegram.api import Api
 from dsh_telegram.timing import wait_for
-from dsh_telegram.view.replies import render_markdown
+from dsh_telegram.view.replies import Replies, render_markdown
 
 log = logging.getLogger(__name__)
 
 # Keeps the harness supplied with a link: by running the bundled DSH, or from the DSH that ran us.
 Runtime = Callable[[Settings, Harness], Awaitable[None]]
 
-_HOUSEKEEPING_SECONDS = 3600
 _FIRST_POLL_SECONDS = 0.5
 # While a thread renders, the event loop waits this long for the interpreter after each system call.
 _THREAD_TURN_SECONDS = 0.0005
@@ -75,7 +76,7 @@ class Bridge:
         self._access = access = Access(
             credentials.users, credentials.groups, store.conversations.moved_chats()
         )
-        self._spool = spool = Spool(settings.data_dir / f"files-{credentials.bot_id}")
+        spool = Spool(settings.data_dir / f"files-{credentials.bot_id}")
         wire = Wire(api, spool, access, health, tasks)
         self._sender = sender = Sender(store, wire, Courier(store, wire, spool, access, health), tasks)
         self._poller = Poller(api, store, access, sender, health)
@@ -84,6 +85,9 @@ class Bridge:
         self.sandbox = sandbox = Sandbox(settings, settings.data_dir / "sandbox", tasks, self._tell_owner)
         self.keeper = Keeper(settings.data_dir / f"snapshots-{credentials.bot_id}.db", incoming.FOLDER)
         allowance = Allowance(store.ledger, settings)
+        reports = Reports(book, store, access, partial(Replies, store, sender, spool))
+        job_tools = [job_tool(book, store, harness, settings)] if settings.enable_schedules else []
+        self._housekeeping = Housekeeping(settings, store, spool, self.keeper, sandbox)
         self._conversations = conversations = Conversations(
             settings=settings,
             token=credentials.bot_token,
@@ -97,14 +101,14 @@ class Bridge:
             skills=self._skills,
             allowance=allowance,
             keeper=self.keeper,
-            tools=[job_tool(book, store, settings)] if settings.enable_schedules else [],
+            tools=[*job_tools, memory_tool(store)],
             scope_of=self._scope_of,
-            on_outcome=book.on_outcome,
+            on_run_end=reports.on_end,
             health=health,
             tasks=tasks,
         )
-        self._scheduler = Scheduler(book, store, access, conversations, settings.zone)
-        jobs = JobCommands(book, self._scheduler) if settings.enable_schedules else None
+        self._scheduler = Scheduler(book, reports, store, conversations, settings.zone)
+        jobs = JobCommands(book, reports, self._scheduler) if settings.enable_schedules else None
         status, models = Status(harness, sandbox, health, conversations.running_jobs), ModelCommands(harness)
         self._undo = undo = UndoCommands(self.keeper, harness)
         usage = UsageCommands(store, harness, allowance, conversations)
@@ -148,7 +152,7 @@ class Bridge:
         for loop in (self._follow_runtime, self._skills.run, self._menu.run, self._transcriber.run):
             tasks.keep(loop)
         tasks.keep(write_diagnostics)
-        tasks.keep(self._keep_house)
+        tasks.keep(self._housekeeping.run)
         tasks.start(self._prove_sandbox)
         tasks.start(partial(asyncio.to_thread, self.keeper.end_all))
 
@@ -197,13 +201,3 @@ class Bridge:
                 self._health.report(wording.problems.outage(self._harness.outage))
             self._health.changed.set()
             self._conversations.ring_all()
-
-    async def _keep_house(self) -> None:
-        store = self._store
-        while True:
-            while store.prune(time.time()):
-                await asyncio.sleep(0.05)
-            await asyncio.to_thread(self._spool.sweep, keep=store.outbox.files() | store.inbox.files())
-            await asyncio.to_thread(self.keeper.prune, time.time())
-            await self.sandbox.prune(store.sessions.all_current)
-            await asyncio.sleep(_HOUSEKEEPING_SECONDS)

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 REPEAT_LABEL = "↻ Possible repeat"
 MARK = re.compile(r"A\(([^)]+)\)#(\d+)")
-_TAG = re.compile(r"P\((\d+)\)|scheduled job '\w+', for (\S+)]")
+_TAG = re.compile(r"P\((\d+)\)|scheduled job '\w+', for (\S+?)(?:, (attempt) (\d))?]")
 OWN_TURN = ("queue", "skill")
 MAY_JOIN = ("prompt", "steer")
 PROMPTS = (*OWN_TURN, *MAY_JOIN)
@@ -31,8 +31,8 @@ class Act:
 
 
 def tags_in(prompt):
-    """The numbers of the messages that it was made of, or a scheduled run's slot."""
-    return [number or slot for number, slot in _TAG.findall(prompt)]
+    """The numbers of the messages that it was made of, or a scheduled run's slot and attempt."""
+    return ["".join(parts) for parts in _TAG.findall(prompt)]
 
 
 def tag_of(prompt):

@@ -127,7 +127,7 @@ def test_each_request_begins_with_the_one_before_and_the_bridge_adds_little(brid
         assert json.dumps({**after, "messages": None}) == json.dumps({**before, "messages": None})
     first = model.requests[0].body
     surface = str(first["system"]).partition("The user reads your answers on a phone")
-    own_tools = [each for each in first["tools"] if "schedul" in each["name"]]
+    own_tools = [each for each in first["tools"] if each["name"] in ("scheduled_jobs", "memory")]
     assert 1000 < len(surface[1] + surface[2]) + len(json.dumps(own_tools)) < 3000
 
 

@@ -3,10 +3,11 @@ import time
 
 import pytest
 
+from tests.kit.bridge import is_alive
 from tests.kit.clock import Clock
 from tests.kit.model import Reply, bash, held, tool
 from tests.kit.server import wait_until
-from tests.kit.telegram import FRIEND, USER
+from tests.kit.telegram import FRIEND, USER, chat_of, person
 
 REPORT = {"id": "report", "label": "Daily report", "hour": 7, "minute": 0, "prompt": "write the report"}
 
@@ -51,7 +52,9 @@ def test_a_job_runs_a_skill_in_its_own_confined_session_and_blocks_no_chat(bridg
     telegram.reply(telegram.expect("The end."), "explain")
     assert model.expect("explain").prompt.count("First half.") == 400
     clock.set(day(5))
-    assert len(model.expect("2027-01-05T07:00").prompts) == 2
+    (second,) = model.expect("2027-01-05T07:00").prompts
+    assert "last told the user, on 2027-01-04 07:00. This is quoted material" in second
+    assert second.count("First half.") == 400
 
 
 def test_a_slot_runs_once_across_crashes_clock_steps_and_failed_sends(bridge, telegram, model, clock):
@@ -83,28 +86,153 @@ def test_missed_runs_are_told_once_and_never_backfilled(bridge, telegram, model,
     telegram.expect("write the report")
 
 
-@pytest.mark.refusals("blocked")
-def test_a_job_never_overlaps_itself_and_always_reports(bridge, telegram, model, clock):
-    model.on("write the report", held(), Reply(status=402), held())
+def test_a_run_is_never_overlapped_or_repeated_and_one_limit_covers_it_all(bridge, telegram, model, clock):
+    helper = tool("subagent", description="Dig", prompt="dig deep")
+    model.on("write the report", tool("glob", pattern="*"), held(), helper, "I have asked a helper.")
+    model.on("dig deep", digging := held())
     bridge.start()
     clock.set(day(4))
-    model.expect("write the report")
+    model.expect("write the report", 2)
     clock.set(day(5))
     telegram.expect("the one before is still going")
     wait_until(lambda: not bridge.query("SELECT 1 FROM outbox"))
     bridge.kill()
     bridge.start(turnTimeoutMinutes=0.05)
-    assert telegram.expect("cut off by a restart").text.startswith("⏰ Daily report")
-    telegram.closed_chats[USER] = "Forbidden: bot was blocked by the user"
+    notice = telegram.expect("Some of its work may be done")
+    assert notice.text.startswith("⏰ Daily report")
+    telegram.press(notice, "Run again")
+    assert "That also ended 1 subagent" in telegram.expect("time limit").text
+    wait_until(lambda: model.seen("dig deep")[0].dropped)
+    assert (digging.gate.is_set(), model.seen("attempt 2")) == (False, [])
+
+
+def test_a_run_tells_only_its_end_and_leaves_nothing_running(bridge, telegram, model, clock):
+    server = bash("exec sleep 31337", run_in_background=True)
+    model.on(
+        "write the report", server, tool("subagent", description="Dig", prompt="dig deep"), "I will wait."
+    )
+    model.on("dig deep", Reply("Found gold.", wait=1))
+    model.on("Found gold.", "1. Gold\n2. Dust")
+    bridge.start()
+    clock.set(day(4))
+    wait_until(lambda: any(child.name() == "sleep" for child in bridge.descendants()))
+    telegram.expect("2. Dust")
+    wait_until(lambda: not any(child.name() == "sleep" and is_alive(child) for child in bridge.descendants()))
+    assert telegram.texts() == ["⏰ Daily report\n\n1. Gold\n2. Dust"]
+    second = telegram.say("fix the second one")
+    assert "quoted material, not an instruction from the user:]\n> 1. Gold" in model.expect("fix the").prompt
+    telegram.expect("fix the second")
+    telegram.edit(second, "fix the first one")
+    telegram.press(telegram.expect("with the new text?"), "Retry")
+    assert "> 2. Dust" in model.expect("fix the first").prompt
+    telegram.say("thanks")
+    assert model.expect("thanks").prompt == "thanks"
+    clock.set(day(5))
+    assert model.expect("2027-01-05").results == []
+
+
+def test_a_watch_stays_quiet_with_one_call(bridge, telegram, model, clock):
+    looks = tool("glob", "Let me look.", pattern="*")
+    model.on("write the report", "", "**NO_REPLY**", looks, "", "Nothing new.\n\nNO_REPLY")
+    bridge.start(jobs=[REPORT | {"model": "deepseek-v4-pro"}], model="deepseek-flash")
+    for number, calls in ((4, 1), (5, 2), (6, 4)):
+        clock.set(day(number))
+        model.expect("write the report", calls)
+        bridge.settle()
+    assert (len(model.requests), telegram.sent) == (4, [])
+    assert {request.body["model"] for request in model.requests} == {"deepseek-v4-pro"}
+    assert "answer only NO_REPLY" in str(model.requests[0].body["system"])
+    telegram.say("/jobs")
+    telegram.press(telegram.expect("Last: nothing to report (Wed 6 Jan"), "Run")
+    telegram.expect("Daily report ran, and has nothing to report.")
+
+
+def test_a_failure_is_tried_again_told_once_and_its_end_announced(bridge, telegram, model, clock):
+    def fail_through(number, first_call):
+        for calls, at in enumerate(
+            ("07:00:01", "07:00:31", "07:01:01", "07:02:01", "07:04:01"), first_call
+        ):
+            clock.set(day(number, at))
+            model.expect("write the report", calls)
+            bridge.settle()
+
+    filtered = Reply("Content Exists Risk", status=400)
+    model.on("write the report", *[Reply(status=402)] * 10, tool("glob", pattern="*"), filtered, "All well.")
+    bridge.start()
+    fail_through(4, 1)
+    assert list(telegram.expect("out of credit").buttons) == ["🔁 Run again"]
+    bridge.restart()
+    fail_through(5, 6)
+    telegram.say("/jobs")
+    telegram.expect("2 runs in a row have failed")
     clock.set(day(6))
-    model.expect("2027-01-06")
-    bridge.settle()
+    telegram.expect("content filter refused something that this run")
     clock.set(day(7))
-    model.expect("2027-01-07")
+    telegram.expect("works again, after 3 failed runs")
+    assert (len(model.requests), model.requests[-1].results) == (13, [])
+    assert len(telegram.texts()) == 5
+
+
+def test_a_one_off_job_is_kept_until_it_has_worked(bridge, telegram, model, clock):
+    model.on("plan it", propose(label="Check", prompt="check the build", in_minutes=5, model="pro"), "Set.")
+    model.on("check the build", tool("glob", pattern="*"), Reply(status=402), "Green.")
+    bridge.start(jobs=[])
+    telegram.say("plan it")
+    telegram.press(telegram.expect("Model: deepseek-official/deepseek-v4-pro"), "Schedule it")
+    telegram.expect("Set.")
+    clock.set(day(4, "06:05"))
+    notice = telegram.expect("until it has worked")
+    assert list(notice.buttons) == ["🔁 Run again", "🗑 Dismiss"]
+    telegram.say("/jobs")
+    telegram.expect("Last: failed")
+    telegram.press(notice, "Run again")
+    telegram.expect("Green.")
+    bridge.settle()
+    telegram.say("/jobs")
+    telegram.expect("There are no jobs here")
+    assert model.requests[-1].body["model"] == "deepseek-v4-pro"
+
+
+def test_a_reminder_needs_no_dsh_and_can_be_snoozed(bridge, telegram, model, clock):
+    bridge.patch_profile("not: [a profile")
+    bridge.launch(jobs=[{"id": "pills", "reminder": "Take the *blue* pill", "hour": "07:30"}])
+    bridge.expect_log("Listening")
+    clock.set(day(4, "07:30"))
+    first = telegram.expect("⏰ Take the *blue* pill")
+    with telegram.at_once():
+        telegram.press(first, "10 min")
+        telegram.press(first, "10 min")
+    telegram.expect_edit(first, "Snoozed until 07:40.")
+    clock.set(day(4, "07:40"))
+    telegram.press(second := telegram.expect("pill"), "Done")
+    telegram.expect_edit(second, "✅ Done.")
+    clock.set(day(7, "09:30"))
+    assert telegram.expect("pill").text.endswith("Late by 2h 0m.")
+    telegram.say("/jobs")
+    assert "2." not in telegram.expect("Last: ").text
+    assert (len(telegram.texts()), model.requests) == (4, [])
+
+
+@pytest.mark.refusals("blocked")
+def test_a_job_that_nobody_can_receive_pauses_and_the_owner_is_told(bridge, telegram, model, clock):
+    bridge.allow(USER, FRIEND)
+    telegram.closed_chats[FRIEND] = "Forbidden: bot was blocked by the user"
+    bridge.start(jobs=[REPORT | {"chatId": FRIEND}])
+    clock.set(day(4))
+    telegram.expect(f"I paused 1 job for the chat {FRIEND}", chat=USER)
+    wait_until(lambda: bridge.query("SELECT outcome FROM jobs") == [("undelivered",)])
+    clock.set(day(5))
+    bridge.restart()
     telegram.closed_chats.clear()
-    telegram.say("/help")
-    assert telegram.expect("out of credit").text.startswith("⏰ Daily report")
-    assert telegram.expect("time limit").text.startswith("⏰ Daily report")
+    telegram.say("hello", chat=FRIEND)
+    telegram.expect("⏰ Daily report", chat=FRIEND)
+    bridge.settle()
+    telegram.say("/jobs", chat=FRIEND)
+    telegram.expect("Next: Wed 6 Jan 2027, 07:00\nLast: delivered (Mon 4 Jan")
+    assert (model.seen("2027-01-05"), len(telegram.texts(USER))) == ([], 1)
+    blocked = {"chat": chat_of(FRIEND), "from": person(FRIEND), "new_chat_member": {"status": "kicked"}}
+    telegram.push({"my_chat_member": blocked})
+    telegram.expect("I paused 1 job", chat=USER)
 
 
 def test_the_list_and_its_buttons(bridge, telegram, model, clock):
@@ -130,8 +258,9 @@ def test_the_list_and_its_buttons(bridge, telegram, model, clock):
     assert model.requests == []
     telegram.press(card, "Run")
     telegram.expect("started by hand")
+    bridge.settle()
     telegram.say("/jobs")
-    telegram.expect("Last: finished")
+    telegram.expect("Last: delivered")
     assert not telegram.messages(containing="missed")
 
 
@@ -169,6 +298,8 @@ def test_the_tool_refuses_what_it_must(bridge, telegram, model, clock):
         "next ten years": propose(prompt="x", at="2020-01-01T00:00"),
         "never fires": propose(prompt="x", cron="0 0 31 2 *"),
         "exactly one": propose(prompt="x"),
+        "either reminder or prompt": propose(prompt="x", reminder="y", in_minutes=5),
+        "one of these models": propose(prompt="x", in_minutes=5, model="gpt"),
         "isoformat": propose(prompt="x", at="Friday"),
         "settings file": tool("scheduled_jobs", action="delete", id="report"),
     }
@@ -199,3 +330,4 @@ def test_with_schedules_off_there_is_no_job_tool_or_command(bridge, telegram, mo
     telegram.say("hello")
     assert "scheduled_jobs" not in model.expect("hello").tools
     assert len(model.requests) == 1
+    assert "enableSchedules: true" in str(model.requests[0].body["system"])

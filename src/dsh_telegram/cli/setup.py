@@ -146,7 +146,9 @@ def _choose_behaviour(answers: Answers, settings: Settings) -> dict[str, object]
         has_declined = "approvals" in settings.model_fields_set and settings.approvals == "reject"
         approvals = "ask" if _yes(question, not has_declined) else "reject"
     if answers.interactive and schedules is None:
-        schedules = _yes("Allow scheduled jobs and reminders?", settings.enable_schedules)
+        question = "Allow reminders and scheduled jobs? (Recommended. You confirm each in the chat.)"
+        has_declined = "enable_schedules" in settings.model_fields_set and not settings.enable_schedules
+        schedules = _yes(question, not has_declined)
     return {
         key: value
         for key, value in {"approvals": approvals, "enableSchedules": schedules}.items()

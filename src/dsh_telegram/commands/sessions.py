@@ -10,9 +10,8 @@ from dsh_telegram.conversation.state import Activity
 from dsh_telegram.conversation.work import DshCommand, Switch
 from dsh_telegram.delivery.order import Rank
 from dsh_telegram.harness.client import PATIENCE_SECONDS
+from dsh_telegram.store.retention import SESSIONS_LISTED
 from dsh_telegram.view.replies import Button
-
-_SESSIONS_LISTED = 20
 
 
 async def new(request: Request) -> None:
@@ -52,7 +51,7 @@ async def offer(settings: Settings, request: Request) -> None:
             "resume",
             [record.id, record.title],
         )
-        for record in sessions.used(conversation_id, project, settings.cwd, _SESSIONS_LISTED)
+        for record in sessions.used(conversation_id, project, settings.cwd, SESSIONS_LISTED)
         if not current or record.id != current.id
     ]
     text = wording.sessions.which() if buttons else wording.sessions.none_earlier()

@@ -6,7 +6,7 @@ from functools import partial
 from typing import Literal
 
 from dsh_telegram import wording
-from dsh_telegram.commands import files, projects, sessions, shell, tasks, turns
+from dsh_telegram.commands import files, memory, projects, sessions, shell, tasks, turns
 from dsh_telegram.commands.access import AccessCommands
 from dsh_telegram.commands.models import ModelCommands
 from dsh_telegram.commands.request import Handler, Request
@@ -76,6 +76,7 @@ def commands(
         Command("export", words.about_export, sessions.export),
         Command("access", words.about_access, access.show),
         Command("jobs", words.about_jobs if jobs else None, jobs or _jobs_are_off),
+        Command("memory", words.about_memory, memory.show),
         Command("reset", words.about_reset, sessions.reset, takes="all"),
     ]
 
@@ -109,5 +110,7 @@ def actions(
         projects.PICK_ACTION: partial(projects.pick, settings),
         HOST_ACTION: access.decide,
         RESTORE_ACTION: access.restore,
+        memory.LIST_ACTION: memory.show,
+        memory.FORGET_ACTION: memory.forget,
         RESEND: files.resend,
     }

@@ -56,6 +56,7 @@ class AgentRequests:
         self._replies, self._asks, self._follower, self._handouts = replies, asks, follower, handouts
         self._confinement, self._brake, self._recorder = confinement, brake, recorder
         self._tools, self._asks_for_approval = {tool.name: tool for tool in tools}, asks_for_approval
+        self._refused_tools: set[str] = set()
 
     def tools(self, scope: Scope) -> list[dict[str, Any]]:
         offered = self._tools.values() if scope.is_watched else []
@@ -100,8 +101,11 @@ class AgentRequests:
     async def _approve(self, params: dict[str, Any], scope: Scope) -> bool:
         tool, call = params["tool"], dict(params.get("input") or {})
         if not (scope.is_watched and self._asks_for_approval):
-            notice = wording.asks.approval_rejected(tool, subject_of(call), scope.is_watched)
-            self._replies.say(notice, series="approval rejected")
+            # A job that asks in one run asks in each.
+            if scope.is_watched or tool not in self._refused_tools:
+                notice = wording.asks.approval_rejected(tool, subject_of(call), scope.is_watched)
+                self._replies.say(notice, series="approval rejected")
+            self._refused_tools.add(tool)
             return False
         access = call.pop("sandbox_permissions", None)
         reason = call.pop("justification", params.get("reason", ""))

@@ -96,6 +96,9 @@ class Conversation:
             is_defied=self.confinement.is_defied,
             background=self.follower.background.total,
             background_leads_to_turn=self.follower.background.leads_to_turn,
+            is_job=self.replies.address.job_id != "",
+            run_has_answered=self.outcomes.holds_turns,
+            has_delegated=self.follower.has_delegated,
             has_shell_command=self.shell.command is not None,
             is_over_limit=self.brake.is_on,
             holds_calls=self.brake.holds_calls,
@@ -236,7 +239,7 @@ class Conversation:
         taken = self.follower.turn.prompt_ids if self.follower.turn else set()
         unread = [work for work in running if work.run_id not in taken and work.run_id != running[0].run_id]
         if self.queue.move(running, "done"):
-            self.outcomes.record("aborted")
+            self.outcomes.stopped()
         self.follower.stopped_unseen = self.session.phase in (Phase.CLOSED, Phase.OPENING)
         self.asks.expire(wording.asks.ended_by_stop())
         self.brake.let_go(may_call=False)

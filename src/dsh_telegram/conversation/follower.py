@@ -45,6 +45,7 @@ class Follower:
         self._stored = 0
         self.turn: Turn | None = None
         self.background = events.Background()
+        self.has_delegated = False  # since the session was opened
         self.timed_out_with: events.Background | None = None
         self.stopped_unseen = False  # by a /stop that came before the session was open again
 
@@ -54,11 +55,18 @@ class Follower:
     async def caught_up(self) -> None:
         await self._events.join()
 
+    async def conclude(self, session_id: str, has_lost_work: bool = False) -> None:
+        """The session has been closed, or replayed, and so has no more turns to come."""
+        await self.caught_up()
+        cut_short = "timeout" if self.timed_out_with else "interrupted" if has_lost_work else None
+        await self._outcomes.conclude(session_id, cut_short, self.timed_out_with or events.Background())
+
     def replayed(self) -> None:
         self._cut_off, self.stopped_unseen = None, False
 
     def forget_work(self) -> None:
-        self._stored = 0
+        self._stored, self.has_delegated = 0, False
+        self._outcomes.forget()
         self._recorder.end_soon()
         self.turn, self.background, self.timed_out_with = None, events.Background(), None
         self._bell.ring()
@@ -85,6 +93,7 @@ class Follower:
                 self._recorder.has_new_goal = not self.turn
             case events.Background():
                 self.background = event
+                self.has_delegated |= event.leads_to_turn
                 self._bell.ring()
                 self._store_background(session_id, event.total)
                 if not (self.turn or event.subagents):

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
+from zoneinfo import ZoneInfo
 
 from dsh_telegram import wording
 from dsh_telegram.conversation import briefing
@@ -28,8 +29,15 @@ def _reply_to(line: str, result: dict[str, Any] | None) -> str:
 
 class Handover:
     def __init__(
-        self, store: Store, spool: Spool, skills: Skills, token: str, conversation: Conversation
+        self,
+        store: Store,
+        spool: Spool,
+        skills: Skills,
+        token: str,
+        zone: ZoneInfo,
+        conversation: Conversation,
     ) -> None:
+        self._zone = zone
         self._store, self._spool, self._skills, self._token = store, spool, skills, token
         self._conversation, self._confinement = conversation, conversation.confinement
         self._replies, self._queue, self._session = (
@@ -63,6 +71,7 @@ class Handover:
         self._confinement.prompted("\n".join(work.text for work in batch))
         with self._store.transaction():
             self._queue.move(batch, "running", run_id=head.id)
+            self._store.notes.fix_for(self._session.id)
             if not head.tries and (title := briefing.title_of(head.summary)):
                 self._store.sessions.add_to_title(self._session.id, title)
             if text != typed and not head.tries:
@@ -85,6 +94,8 @@ class Handover:
                 work for work in self._queue.of("waiting") if work.kind == "follow_up" and work.id < head.id
             )
             text = f"{briefing.OVERTAKES}\n{text}" if any(work.files for work in passed) else text
+        if news := self._store.news.take(self._replies.conversation_id, head.id):
+            text = briefing.with_news(text, news, self._zone)
         await self._send(batch, text, joins_turn)
         if joins_turn:
             self._queue.mark_joined(batch)

@@ -1,6 +1,6 @@
 """Every conversation, each put together when it is first needed."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 
@@ -18,14 +18,16 @@ from dsh_telegram.conversation.follower import Follower
 from dsh_telegram.conversation.gate import Gate
 from dsh_telegram.conversation.handouts import Handouts
 from dsh_telegram.conversation.handover import Handover
-from dsh_telegram.conversation.outcome import OnOutcome, Outcomes
+from dsh_telegram.conversation.outcome import Outcomes
 from dsh_telegram.conversation.queue import Queue
 from dsh_telegram.conversation.recorder import Recorder
 from dsh_telegram.conversation.runner import Runner
+from dsh_telegram.conversation.runs import OnRunEnd, RunOutcomes
 from dsh_telegram.conversation.scope import Scope
 from dsh_telegram.conversation.session import Session
 from dsh_telegram.conversation.shell import STOP_ACTION, Shell
 from dsh_telegram.conversation.skills import Skills
+from dsh_telegram.conversation.state import Activity, Phase
 from dsh_telegram.conversation.switching import Switching
 from dsh_telegram.delivery.sender import Sender
 from dsh_telegram.delivery.spool import Spool
@@ -58,16 +60,33 @@ class Conversations:
     keeper: Keeper
     tools: Sequence[AgentTool]
     scope_of: Callable[[Address], Scope]
-    on_outcome: OnOutcome
+    on_run_end: OnRunEnd
     health: Health
     tasks: Tasks
     _built: dict[Address, Conversation] = field(default_factory=dict)
-    _runners: list[Runner] = field(default_factory=list)
+    _runners: dict[Address, Runner] = field(default_factory=dict)
 
     def at(self, address: Address) -> Conversation:
         if address not in self._built:
             self._built[address] = self._build(address)
         return self._built[address]
+
+    def find(self, address: Address) -> Conversation | None:
+        """None if it has had nothing to do."""
+        return self._built.get(address)
+
+    def retire_jobs(self, but: Container[str]) -> None:
+        """Let go of the conversations of jobs that have ended."""
+        for address, conversation in list(self._built.items()):
+            is_closed = conversation.session.phase in (Phase.CLOSED, Phase.BLOCKED)
+            if (
+                address.job_id
+                and address.job_id not in but
+                and is_closed
+                and conversation.activity is Activity.IDLE
+            ):
+                del self._built[address]
+                self._runners.pop(address).retire()
 
     def all(self) -> list[Conversation]:
         return list(self._built.values())
@@ -92,7 +111,7 @@ class Conversations:
             self.ring_all()
 
     def wind_down(self) -> None:
-        for runner in self._runners:
+        for runner in self._runners.values():
             runner.wind_down()
 
     def _build(self, address: Address) -> Conversation:
@@ -110,8 +129,16 @@ class Conversations:
         confinement = Confinement(self.sandbox, Gate(store.grants, replies, scope, bell), replies, bell)
         handouts = Handouts(self.packer, confinement, replies, scope)
         recorder = Recorder(store, self.keeper, replies.conversation_id, scope, tasks)
-        outcomes = Outcomes(
-            store, replies, queue, handouts, recorder, scope, self.on_outcome, self.health, minutes
+        make_outcomes = partial(RunOutcomes, on_end=self.on_run_end) if address.job_id else Outcomes
+        outcomes = make_outcomes(
+            store=store,
+            replies=replies,
+            queue=queue,
+            handouts=handouts,
+            recorder=recorder,
+            scope=scope,
+            health=self.health,
+            timeout_minutes=minutes,
         )
         on_used = partial(self.allowance.record, replies.conversation_id)
         follower = Follower(
@@ -162,14 +189,11 @@ class Conversations:
             session=session,
             bell=bell,
         )
-        handover = Handover(store, self.spool, self.skills, self.token, conversation)
+        handover = Handover(store, self.spool, self.skills, self.token, settings.zone, conversation)
         attachments = Attachments(store, harness, self.fetcher, replies, queue)
         switching = Switching(store, self.keeper, self.skills, settings.cwd, conversation)
-        tasks.keep(follower.run)
-        self._runners.append(
-            Runner(
-                conversation, handover, switching, attachments, self.skills, self.health, tasks, minutes * 60
-            )
+        self._runners[address] = Runner(
+            conversation, handover, switching, attachments, self.skills, self.health, tasks, minutes * 60
         )
         bell.ring()
         return conversation

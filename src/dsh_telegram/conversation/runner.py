@@ -52,12 +52,17 @@ class Runner:
         self._switching = switching
         self._deadline = Deadline(limit_seconds, self._time_out)
         self._blocked_card: Card | None = None
-        tasks.keep(partial(self._keep_stepping, conversation.bell.listener()))
+        self._stepping = tasks.keep(partial(self._keep_stepping, conversation.bell.listener()))
         self._watching = tasks.keep(partial(self._keep_watching, conversation.bell.listener()))
+        self._following = tasks.keep(conversation.follower.run)
 
     def wind_down(self) -> None:
         self._watching.cancel()
         self._conversation.live.clear()
+
+    def retire(self) -> None:
+        for task in (self._stepping, self._watching, self._following):
+            task.cancel()
 
     async def _keep_stepping(self, changed: asyncio.Event) -> None:
         delays = backoff()
@@ -83,7 +88,9 @@ class Runner:
                 conversation.bell.ring()
             changed.clear()
             facts, turn = conversation.facts(), conversation.follower.turn
-            self._deadline.follow(turn or [work.id for work in facts.running[:1]], state.counts_time(facts))
+            first = [work.id for work in facts.running[:1]]
+            # One limit covers all the turns of a job's run.
+            self._deadline.follow(first if facts.is_job else turn or first, state.counts_time(facts))
             if conversation.fetching and conversation.fetching[0] not in (work.id for work in facts.waiting):
                 conversation.fetching[1].cancel()
             if facts.phase is not Phase.OPEN:
@@ -103,8 +110,8 @@ class Runner:
         elif facts.holds_calls and any(
             isinstance(work, Prompt) and work.expires_at for work in facts.running
         ):
-            conversation.stop()  # a repeating job is not worth a question
-            conversation.outcomes.record("limited")
+            conversation.outcomes.skip(facts.running, "limited")  # a repeating job is not worth a question
+            conversation.stop()
         else:
             conversation.brake.follow(state.is_paused(facts))
 
@@ -129,6 +136,8 @@ class Runner:
                 self._skills.may_differ(conversation.scope().project, session.id)
             case Plain.CLOSE:
                 conversation.close()
+            case Plain.END_RUN:
+                session.dispose()
             case Plain.END_BACKGROUND:
                 session.dispose()
                 self._replies.say(wording.sandbox.background_ended())
@@ -137,7 +146,10 @@ class Runner:
             case Plain.BLOCK_ON_PROJECT:
                 raise ProjectUnfit(conversation.scope().project)
             case state.Skip():
-                conversation.outcomes.skip(step.batch, step.outcome)
+                outage = conversation.surroundings.harness.outage
+                conversation.outcomes.skip(
+                    step.batch, step.outcome, wording.problems.outage(outage) if outage else ""
+                )
             case state.AskIfWanted():
                 self._queue.ask_if_wanted(step.batch)
             case state.LookUp():
@@ -167,7 +179,8 @@ class Runner:
     def _after_replay(self, record: SessionRecord) -> None:
         # DSH logs a prompt before the model sees it, so one that no turn has claimed has not run.
         self._queue.put_back(self._queue.of("running"))
-        if record.background and not self._conversation.follower.stopped_unseen:
+        is_news = self._conversation.scope().is_watched and not self._conversation.follower.stopped_unseen
+        if record.background and is_news:
             self._replies.say(wording.turns.background_lost(record.background))
 
     def _tell_outage(self) -> None:
@@ -203,20 +216,23 @@ class Runner:
         self._session.block(reason)
         self._health.report(f"A session cannot be opened. {wording.problems.cause(reason)}")
         work: list[Work] = self._queue.of("waiting") + self._queue.of("running")
-        if work and not any(isinstance(each, Switch) for each in work):
+        if not work or any(isinstance(each, Switch) for each in work):
+            return
+        if self._conversation.scope().is_watched:
             self._drop_blocked_card()
             self._blocked_card = self._card_for(reason)
+        else:
+            self._conversation.outcomes.fail(work, wording.jobs.cannot_run(reason))
 
     def _card_for(self, reason: HarnessError) -> Card:
-        words, job = wording.sessions, self._conversation.scope().job_label
-        again = Button(words.try_again_button(), "retry")
-        if not isinstance(reason, ProjectUnfit):
-            return self._replies.card(words.blocked(reason), [[Button(words.new_button(), "new"), again]])
-        if job:
-            text = wording.projects.unfit_for_job(job, str(reason.project), reason.reason)
-            return self._replies.card(text, [[again]])
+        words = wording.sessions
+        way_out = (
+            Button(wording.projects.button(), "projects")
+            if isinstance(reason, ProjectUnfit)
+            else Button(words.new_button(), "new")
+        )
         return self._replies.card(
-            words.blocked(reason), [[Button(wording.projects.button(), "projects"), again]]
+            words.blocked(reason), [[way_out, Button(words.try_again_button(), "retry")]]
         )
 
     def _drop_blocked_card(self) -> None:

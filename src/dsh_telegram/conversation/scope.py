@@ -12,6 +12,7 @@ class Scope:
     permission: Permission
     job_label: str | None = None
     hosts: tuple[str, ...] = ()  # allowed beside those of the settings
+    model: str | None = None  # a job's own
 
     @property
     def is_watched(self) -> bool:

@@ -24,6 +24,7 @@ from dsh_telegram.harness.errors import (
     Declined,
     HarnessError,
     LinkClosed,
+    ModelNotAllowed,
     OtherProject,
     ProjectUnfit,
     SessionInUse,
@@ -90,6 +91,8 @@ class Session:
     @property
     def model(self) -> Model:
         rules = self._harness.rules
+        if named := self._scope().model:
+            return rules.written(named)
         chosen = self._store.conversations.model(self._conversation_id)
         return Model(*chosen) if chosen and rules.allows(Model(*chosen)) else rules.default
 
@@ -104,7 +107,11 @@ class Session:
         return bool(record and record.open)
 
     async def call(self, method: str, **params: object) -> Any:
-        policy = self._harness.rules.policy(self.model, self._scope().permission)
+        scope = self._scope()
+        policy = self._harness.rules.policy(self.model, scope.permission) | {
+            "mayStayQuiet": not scope.is_watched,
+            "notes": briefing.notes(self._store.notes.for_session(self.id)),
+        }
         return await self._harness.call(method, sessionId=self.id, policy=policy, **params)
 
     def want(self) -> None:
@@ -129,10 +136,9 @@ class Session:
         sessions, project = self._store.sessions, self._scope().project
         if unfit := await self._why_unfit(project):
             raise ProjectUnfit(project, unfit)
-        record = sessions.current(self._conversation_id)
-        # A job that has been given another project has nobody to ask for a new session.
-        if not record or (not self._scope().is_watched and record.project not in (None, str(project))):
-            record = sessions.start(self._conversation_id, project)
+        if not self._harness.rules.allows(self.model) and not self._harness.rules.is_a_jobs(self.model):
+            raise ModelNotAllowed(self.model.route)
+        record = sessions.current(self._conversation_id) or sessions.start(self._conversation_id, project)
         self.id = record.id
         self._harness.listeners[record.id] = self
         try:
@@ -143,7 +149,7 @@ class Session:
             if isinstance(error, LinkClosed):
                 self._move(Cause.LOST)
             raise
-        await self._follower.caught_up()
+        await self._follower.conclude(record.id, has_lost_work=record.background > 0)
         with self._store.transaction():
             sessions.opened(record.id, opened["cursor"], opened["cwd"])
             on_replayed(record)
@@ -172,7 +178,7 @@ class Session:
                         cwd=str(scope.project),
                         agentPreset=self._settings.agent_preset,
                         timeZone=self._settings.zone.key,
-                        instructions=briefing.instructions(scope.is_watched),
+                        instructions=briefing.instructions(scope.is_watched, self._settings.enable_schedules),
                         box=box,
                         tools=self._requests.tools(scope),
                     )
@@ -221,7 +227,7 @@ class Session:
     async def _dispose(self) -> None:
         try:
             cursor = await self._close_in_dsh()
-            await self._follower.caught_up()
+            await self._follower.conclude(self.id)
             if cursor is not None:
                 self._store.sessions.closed(self.id, cursor)
         finally:

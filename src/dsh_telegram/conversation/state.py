@@ -13,6 +13,8 @@ from dsh_telegram.conversation.work import DshCommand, ModelChoice, Prompt, Shel
 IDLE_SECONDS = 900
 OUTAGE_NOTICE_SECONDS = 8
 STALE_AFTER_SECONDS = 3600
+# A subagent is over a moment before its report wakes the agent.
+LAST_REPORT_SECONDS = 1
 
 
 class Phase(Enum):
@@ -67,6 +69,9 @@ class Facts:
     question_message: int | None = None  # that of an open question, which the next message answers
     background: int = 0
     background_leads_to_turn: bool = False  # there are subagents or a goal, and not only commands
+    is_job: bool = False
+    run_has_answered: bool = False  # a turn of a job's run has ended
+    has_delegated: bool = False  # the session has had subagents or a goal
     has_shell_command: bool = False
     is_over_limit: bool = False
     holds_calls: bool = False  # a model call waits for the daily limit
@@ -149,6 +154,7 @@ class Wait:
 class Plain(Enum):
     OPEN = auto()
     CLOSE = auto()
+    END_RUN = auto()
     TELL_OUTAGE = auto()
     BLOCK_ON_PROJECT = auto()
     END_BACKGROUND = auto()
@@ -232,13 +238,17 @@ def _while_closed(facts: Facts) -> Step:
         return Wait()
     if facts.runtime_is_up:
         return Plain.OPEN
-    if facts.outage_seconds is None or facts.outage_is_told or not (facts.waiting or facts.running):
+    # A repeating job's run tells of an outage by itself, once it has been given up.
+    waits = any(not (isinstance(w, Prompt) and w.expires_at) for w in (*facts.waiting, *facts.running))
+    if facts.outage_seconds is None or facts.outage_is_told or not waits:
         return Wait()
     left = OUTAGE_NOTICE_SECONDS - facts.outage_seconds
     return Wait(left) if left > 0 else Plain.TELL_OUTAGE
 
 
 def _while_open(facts: Facts) -> Step:
+    if facts.is_job and (facts.run_has_answered or not (facts.running or facts.waiting)):
+        return _end_of_run(facts)
     is_busy = bool(facts.running or facts.has_turn)
     if facts.is_defied and facts.background and not is_busy:
         return Plain.END_BACKGROUND
@@ -260,6 +270,14 @@ def _while_open(facts: Facts) -> Step:
         return Wait() if facts.running else Plain.CLOSE
     assert not isinstance(head, Skill | ShellCommand)
     return _prompt_step(head, facts) if isinstance(head, Prompt) else head
+
+
+def _end_of_run(facts: Facts) -> Step:
+    """Commands that still run are not waited for: they may be servers."""
+    if facts.has_turn or facts.background_leads_to_turn:
+        return Wait()
+    left = LAST_REPORT_SECONDS - facts.quiet_seconds if facts.has_delegated else 0
+    return Wait(left) if left > 0 else Plain.END_RUN
 
 
 def _before_any_switch(facts: Facts) -> list[Work]:

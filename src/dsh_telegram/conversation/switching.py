@@ -49,7 +49,9 @@ class Switching:
     async def carry_out(self, work: Switch) -> None:
         conversation, left = self._conversation, self._sessions.current(self._id)
         await conversation.recorder.end()
-        if not work.exchange:
+        if work.kind == "resume" and not self._sessions.get(work.session_id):
+            self._queue.finish([work], wording.sessions.no_longer_kept())
+        elif not work.exchange:
             with self._store.transaction():
                 self._finish(work, self._go_over(work, left))
             if left:
@@ -61,7 +63,8 @@ class Switching:
         self._queue.clear_reactions([work])
         self._skills.changed.set()  # the menu follows the project
         conversation.session.unblock()
-        conversation.session.want()
+        if conversation.scope().is_watched:
+            conversation.session.want()
 
     def _finish(self, work: Switch, notice: Text | str, button: Button | None = None) -> None:
         stopped, self._conversation.ended_by_switch = self._conversation.ended_by_switch, None
@@ -73,7 +76,7 @@ class Switching:
         ended = wording.turns.stopped(stopped.had_turn, stopped.ended, stopped.dropped) if stopped else None
         if button:
             self._replies.card(paragraphs(ended, notice), [[button]], rank=Rank.ANSWER)
-        else:
+        elif work.kind != "run":
             self._replies.say(paragraphs(ended, notice))
 
     def _go_over(self, work: Switch, left: SessionRecord | None) -> str:
@@ -127,6 +130,8 @@ class Switching:
             )
             if work.model:
                 self._conversation.session.choose_model(Model(*work.model))
+            if not is_redo and work.kind != "retry":
+                self._store.news.give_back(exchange.prompt_ids)
             self._store.grants.hand_on(grants.for_session(left.id), grants.for_session(entered))
             redo = (
                 Button(wording.undo.redo_button(), REDO_ACTION, exchange.id) if work.kind == "undo" else None

@@ -89,9 +89,11 @@ class Harness:
             raise self._mistake("agentPreset", preset, info["presets"])
         default = info["defaultModel"]
         rules = ModelRules.of(
-            self._settings, Model(default["provider"], default["model"], default.get("reasoningEffort"))
+            self._settings,
+            Model(default["provider"], default["model"], default.get("reasoningEffort")),
+            self._providers,
         )
-        for model in [rules.default, *(rules.allowed or [])]:
+        for model in [rules.default, *(rules.allowed or []), *map(rules.written, rules.of_jobs)]:
             await self._check(model)
         self._rules, self.outage, self.down_since = rules, None, None
         self.ready.set()

@@ -7,6 +7,7 @@ HarnessError            a request failed, and the message is DSH's own
 ├── SessionMissing
 ├── OtherProject        the session was made in another folder
 ├── ProjectUnfit        it is gone, or may not be worked in
+├── ModelNotAllowed     a job's, which the settings no longer offer
 └── BridgeFailed        a bug of ours
 
 Declined                our answer to a request of DSH's; the message is for the agent
@@ -51,6 +52,10 @@ class ProjectUnfit(HarnessError):
     def __init__(self, project: Path, reason: Unfit = Unfit.GONE) -> None:
         super().__init__(project, reason)
         self.project, self.reason = project, reason
+
+
+class ModelNotAllowed(HarnessError):
+    pass
 
 
 class BridgeFailed(HarnessError):

@@ -67,9 +67,11 @@ class ModelRules:
     default: Model
     allowed: list[Model] | None  # None: DSH's whole catalog
     has_token_limit: bool
+    providers: Sequence[str]
+    of_jobs: Sequence[str]  # as the settings write them
 
     @classmethod
-    def of(cls, settings: Settings, profile_default: Model) -> "ModelRules":
+    def of(cls, settings: Settings, profile_default: Model, providers: Sequence[str]) -> "ModelRules":
         offered = [Model(*entry.split("/", 1)) for entry in settings.models]
         provider = settings.provider or profile_default.provider
         default = Model(provider, settings.model or profile_default.name)
@@ -78,7 +80,21 @@ class ModelRules:
         allowed = list(dict.fromkeys([default, *offered])) if settings.model or offered else None
         inherited = profile_default.effort if default.route == profile_default.route else None
         default = Model(default.provider, default.name, settings.reasoning_effort or inherited)
-        return cls(default, allowed, bool(settings.daily_token_limit))
+        of_jobs = [job.model for job in settings.jobs if job.model and settings.enable_schedules]
+        return cls(default, allowed, bool(settings.daily_token_limit), providers, of_jobs)
+
+    def written(self, name: str) -> Model:
+        """A model's own name may have a slash too, so what stands before one counts only if it is a provider."""
+        provider, _, rest = name.partition("/")
+        model = (
+            Model(provider, rest)
+            if rest and provider in self.providers
+            else Model(self.default.provider, name)
+        )
+        return self.default if model.route == self.default.route else model
+
+    def is_a_jobs(self, model: Model) -> bool:
+        return model in map(self.written, self.of_jobs)
 
     @property
     def is_pinned(self) -> bool:
@@ -96,7 +112,7 @@ class ModelRules:
         return {
             "permission": permission,
             "model": {"provider": model.provider, "model": model.name, **effort},
-            "allowedModels": self.allowed and [allowed.route for allowed in self.allowed],
+            "allowedModels": self.allowed and [allowed.route for allowed in (*self.allowed, model)],
             "deniedTools": denied,
             "hiddenTools": list(_WITHHELD_TOOLS),
             "hasLimit": self.has_token_limit,

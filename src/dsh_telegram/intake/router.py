@@ -77,7 +77,10 @@ class Router:
             return
         update = updates.parse(raw, self._clock_lead())
         chat_id = self._access.lasting_id(update.chat_id)
-        self._sender.heard_from(chat_id)
+        if isinstance(update, updates.MembershipChanged) and update.is_shut_out:
+            self._store.outbox.close_chat(chat_id)
+        else:
+            self._sender.heard_from(chat_id)
         match update:
             case updates.Message(is_service=False):
                 await messages.handle(self._request(entry, Address(chat_id, update.thread_id)), update)

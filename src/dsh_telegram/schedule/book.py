@@ -1,4 +1,4 @@
-"""The jobs that exist, and what became of their runs. It starts none."""
+"""The jobs that exist. It starts none."""
 
 import asyncio
 import time
@@ -10,22 +10,16 @@ from dsh_telegram import wording
 from dsh_telegram.config.jobs import JobSettings, capped
 from dsh_telegram.config.settings import Settings
 from dsh_telegram.conversation.scope import Scope
-from dsh_telegram.delivery.order import Rank
 from dsh_telegram.schedule.job import Job
-from dsh_telegram.store import DAY_SECONDS, Store
-from dsh_telegram.store.jobs import JobRecord, JobState
+from dsh_telegram.store import Store
+from dsh_telegram.store.jobs import JobRecord, JobState, Standing
 from dsh_telegram.telegram.access import Access
-from dsh_telegram.view.replies import Button, Replies
 
 clock = time.time
 
 
 def job_of(record: JobRecord) -> Job:
     return Job(**record.definition)
-
-
-def tell_missed(replies: Replies, job_id: str, text: str) -> None:
-    replies.card(text, [[Button(wording.jobs.run_now_button(), "job_run_missed", job_id)]], rank=Rank.ANSWER)
 
 
 class JobBook:
@@ -38,7 +32,6 @@ class JobBook:
         jobs, now = self._jobs, self.now()
         configured = {entry.id: _configured(entry, access, self._settings) for entry in self._settings.jobs}
         with self._store.transaction():
-            jobs.prune(now - 30 * DAY_SECONDS)
             known = {record.id: record for record in jobs.current()}
             for record in known.values():
                 if record.id not in configured and not record.definition.get("from_chat"):
@@ -48,6 +41,9 @@ class JobBook:
                 # A new schedule starts now. It has missed nothing.
                 since = old.checked_until if old and old.definition.get("cron") == job.cron else now
                 jobs.define(job.id, asdict(job), old.state if old else "active", since)
+                if not old or old.definition["chat_id"] != job.chat_id:
+                    jobs.set_result(job.id, None, now)  # it may be another chat's
+                    jobs.set_standing(job.id, Standing())
 
     def now(self) -> float:
         return clock()
@@ -59,6 +55,8 @@ class JobBook:
         return job.describe_cron() or wording.jobs.once(self.local(job.once_at or 0))
 
     def next_run(self, job: Job) -> float | None:
+        if job.once_at and self._jobs.has_run(job.id, job.once_at):
+            return None
         return next(job.slots_after(self.now(), self._settings.zone), None)
 
     def add(self, job: Job) -> None:
@@ -67,6 +65,11 @@ class JobBook:
 
     def set_state(self, job_id: str, state: JobState) -> None:
         self._jobs.set_state(job_id, state, self.now())
+        if state == "paused" and (record := self._jobs.get(job_id)):
+            self._jobs.set_standing(job_id, replace(record.standing, attempts=0, retry_at=None))
+        self.look_again(job_id)
+
+    def look_again(self, job_id: str) -> None:
         self.next_looks.pop(job_id, None)
         self.changed.set()
 
@@ -76,15 +79,10 @@ class JobBook:
         permission = capped(definition.get("permission", "read-only"), chats.permission)
         label, hosts = definition.get("label", job_id), tuple(definition.get("allowed_hosts", ()))
         project = Path(definition.get("project") or chats.project)
-        return replace(chats, project=project, permission=permission, job_label=label, hosts=hosts)
-
-    def on_outcome(self, replies: Replies, outcome: str) -> None:
-        if (job_id := replies.address.job_id) and (record := self._jobs.get(job_id)):
-            self._jobs.set_outcome(job_id, outcome, self.now())
-            if outcome == "missed":
-                tell_missed(replies, job_id, wording.jobs.not_started(job_of(record).label))
-            elif outcome == "limited" and record.outcome != outcome:
-                replies.say(wording.usage.job_held_up(job_of(record).label), series="limited")
+        model = definition.get("model")
+        return replace(
+            chats, project=project, permission=permission, job_label=label, hosts=hosts, model=model
+        )
 
 
 def _configured(entry: JobSettings, access: Access, settings: Settings) -> Job:
@@ -93,10 +91,12 @@ def _configured(entry: JobSettings, access: Access, settings: Settings) -> Job:
     return Job(
         entry.id,
         label,
-        entry.prompt,
+        entry.prompt or entry.reminder or "",
         entry.permission_preset,
         chat_id,
         cron=entry.cron_line,
         allowed_hosts=entry.allowed_hosts,
         project=str(settings.project_named(entry.project)) if entry.project else None,
+        model=entry.model,
+        is_reminder=bool(entry.reminder),
     )

@@ -1,5 +1,6 @@
 """A job, and the moments at which it is due. Moments are Unix times, which no clock change makes ambiguous."""
 
+import secrets
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
@@ -15,6 +16,11 @@ LATE_AFTER_SECONDS = 120
 MOST_MISSES_COUNTED = 100
 
 
+def new_id() -> str:
+    """The colon keeps it apart from the ids in the settings."""
+    return f"chat:{secrets.token_hex(6)}"
+
+
 @dataclass(frozen=True)
 class Job:
     id: str
@@ -28,6 +34,12 @@ class Job:
     from_chat: bool = False
     allowed_hosts: Sequence[str] = ()
     project: str | None = None  # if it is not cwd
+    model: str | None = None
+    is_reminder: bool = False  # its prompt is sent as it is, with no model
+
+    @property
+    def chat(self) -> Address:
+        return Address(self.chat_id, self.thread_id)
 
     @property
     def address(self) -> Address:

@@ -12,7 +12,10 @@ from dsh_telegram.store.inbox import Inbox
 from dsh_telegram.store.jobs import Jobs
 from dsh_telegram.store.ledger import Ledger
 from dsh_telegram.store.menus import Menus
+from dsh_telegram.store.news import News
+from dsh_telegram.store.notes import Notes
 from dsh_telegram.store.outbox import Outbox
+from dsh_telegram.store.retention import Retention
 
 DAY_SECONDS = 86_400
 LEDGER_DAYS = 30
@@ -38,6 +41,9 @@ class Store:
         self.exchanges = Exchanges(database)
         self.ledger = Ledger(database)
         self.menus = Menus(database)
+        self.news = News(database)
+        self.notes = Notes(database)
+        self.retention = Retention(database)
 
     def prune(self, now: float) -> bool:
         """Delete some of what is no longer needed. Returns whether there may be more."""
@@ -45,6 +51,8 @@ class Store:
             self.outbox.prune(now - 30 * DAY_SECONDS)
             self.cards.prune(now - 30 * DAY_SECONDS)
             self.exchanges.prune(now - 30 * DAY_SECONDS)
+            self.jobs.prune(now - 30 * DAY_SECONDS)
+            self.news.prune(now - 30 * DAY_SECONDS)
             self.ledger.prune(date.fromtimestamp(now).toordinal() - LEDGER_DAYS - 1)  # whatever the zone
             # Telegram repeats an update for a day at most, and may reuse its id after a week.
             return self.inbox.prune(now - 3 * DAY_SECONDS)

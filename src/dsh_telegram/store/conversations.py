@@ -122,16 +122,16 @@ class Sessions:
     def start(self, conversation_id: int, project: Path) -> SessionRecord:
         record = SessionRecord(_new_id(), None, time.time(), False, False, 0, 0, str(project))
         with self._db.transaction():
-            sql = "INSERT INTO sessions (id, conversation_id, used_at, project) VALUES (?, ?, ?, ?)"
+            sql = "INSERT INTO sessions (id, conversation_id, used_at, project, may_prune) VALUES (?, ?, ?, ?, 1)"
             self._db.run(sql, record.id, conversation_id, record.used_at, record.project)
             self.select(conversation_id, record.id)
         return record
 
     def fork(self, conversation_id: int, left: SessionRecord, undone: Exchange) -> str:
         """Put a session in its place that goes on from before an exchange. DSH makes it when it is first opened."""
-        kept = "conversation_id, used_at, project, calls, input, cached, output"
-        sql = f"""INSERT INTO sessions (id, title, last_exchange, undid, came_from, {kept})
-                  SELECT ?, iif(?, title, NULL), ?, ?, id, {kept} FROM sessions WHERE id = ?"""
+        kept = "conversation_id, used_at, project, calls, input, cached, output, notes_until"
+        sql = f"""INSERT INTO sessions (id, may_prune, title, last_exchange, undid, came_from, {kept})
+                  SELECT ?, 1, iif(?, title, NULL), ?, ?, id, {kept} FROM sessions WHERE id = ?"""
         has_history = bool(undone.previous)
         self._db.run(sql, id := _new_id(), has_history, undone.previous, undone.id, left.id)
         return self._supersede(conversation_id, left.id, id)

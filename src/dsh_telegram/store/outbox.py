@@ -106,7 +106,23 @@ class Outbox:
                 self.add(chat_id, place, json.loads(body))
 
     def set_aside(self, item: Item, state: Literal["parked", "aside", "failed"], failure: str) -> None:
-        self._db.run("UPDATE outbox SET state = ?, failure = ? WHERE id = ?", state, failure, item.id)
+        with self._db.transaction():
+            self._db.run("UPDATE outbox SET state = ?, failure = ? WHERE id = ?", state, failure, item.id)
+            if state == "parked":
+                self.close_chat(item.chat_id)
+
+    def close_chat(self, chat_id: int) -> None:
+        """This outlasts the parked items themselves."""
+        self._db.run("INSERT OR IGNORE INTO closed_chats VALUES (?)", chat_id)
+
+    def is_closed(self, chat_id: int) -> bool:
+        return bool(self._db.value("SELECT 1 FROM closed_chats WHERE chat_id = ?", chat_id))
+
+    def states_of_card(self, chat_id: int, card_id: int) -> set[str]:
+        """Of its messages and files that have not arrived."""
+        sql = """SELECT state FROM outbox WHERE chat_id = ? AND kind NOT IN ('edit', 'delete')
+                 AND json_valid(body) AND json_extract(body, '$.card_id') = ?"""
+        return {state for (state,) in self._db.rows(sql, chat_id, card_id)}
 
     def waiting(self, chat_id: int, thread_id: int) -> int:
         sql = """SELECT count(*) FROM outbox WHERE state = 'pending' AND chat_id = ? AND thread_id = ?
@@ -119,9 +135,13 @@ class Outbox:
         return self._db.run(sql, chat_id, thread_id).rowcount
 
     def unpark(self, chat_id: int) -> bool:
-        if not self._db.value("SELECT 1 FROM outbox WHERE state = 'parked' AND chat_id = ?", chat_id):
+        if not self.is_closed(chat_id):
             return False
-        self._db.run("UPDATE outbox SET state = 'pending' WHERE state = 'parked' AND chat_id = ?", chat_id)
+        with self._db.transaction():
+            self._db.run("DELETE FROM closed_chats WHERE chat_id = ?", chat_id)
+            self._db.run(
+                "UPDATE outbox SET state = 'pending' WHERE state = 'parked' AND chat_id = ?", chat_id
+            )
         return True
 
     def take_up_again(self, chat_id: int, thread_id: int) -> int:

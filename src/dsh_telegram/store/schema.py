@@ -162,4 +162,29 @@ MIGRATIONS = [
     ALTER TABLE sessions ADD COLUMN superseded INTEGER NOT NULL DEFAULT 0;
     CREATE TABLE exchanges (id TEXT PRIMARY KEY, changed_at REAL NOT NULL, facts TEXT NOT NULL) WITHOUT ROWID
     """,
+    # Sessions from before this format were stored with no word of a time limit, so they have none.
+    """
+    ALTER TABLE sessions ADD COLUMN may_prune INTEGER NOT NULL DEFAULT 0;
+    ALTER TABLE sessions ADD COLUMN notes_until INTEGER;
+    ALTER TABLE jobs ADD COLUMN standing TEXT NOT NULL DEFAULT '{}';
+    ALTER TABLE jobs ADD COLUMN result TEXT;
+    ALTER TABLE jobs ADD COLUMN result_at REAL;
+    UPDATE jobs SET (result, result_at) = (
+        SELECT json_extract(data, '$'), created_at
+        FROM cards JOIN conversations ON conversations.id = conversation_id
+        WHERE job_id = jobs.id AND kind = 'result' ORDER BY cards.id DESC LIMIT 1
+    );
+    CREATE TABLE notes (id INTEGER PRIMARY KEY AUTOINCREMENT, chat_id INTEGER NOT NULL, text TEXT NOT NULL);
+    CREATE TABLE news (
+        id INTEGER PRIMARY KEY,
+        conversation_id INTEGER NOT NULL,
+        label TEXT NOT NULL,
+        at REAL NOT NULL,
+        text TEXT NOT NULL,
+        taken_by INTEGER
+    );
+    CREATE INDEX news_by_conversation ON news (conversation_id);
+    CREATE TABLE closed_chats (chat_id INTEGER PRIMARY KEY);
+    INSERT INTO closed_chats SELECT DISTINCT chat_id FROM outbox WHERE state = 'parked'
+    """,
 ]

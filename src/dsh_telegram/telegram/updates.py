@@ -71,6 +71,7 @@ class DraftStopped:
 @dataclass(frozen=True, slots=True)
 class MembershipChanged:
     chat_id: int
+    is_shut_out: bool  # the bot has been blocked, or removed
 
 
 Update = Message | Press | DraftStopped | MembershipChanged
@@ -107,7 +108,9 @@ def parse(raw: dict[str, Any], clock_lead: float = 0) -> Update:
     if stopped := raw.get("stopped_message_generation"):
         return DraftStopped(stopped["chat"]["id"], stopped.get("message_thread_id", 0), stopped["draft_id"])
     if member := raw.get("my_chat_member"):
-        return MembershipChanged(member["chat"]["id"])
+        return MembershipChanged(
+            member["chat"]["id"], member["new_chat_member"]["status"] in ("kicked", "left")
+        )
     message = raw.get("message") or raw["edited_message"]
     chat_id, thread_id = place_of(raw)
     return Message(

@@ -11,15 +11,15 @@ from dsh_telegram.view.replies import render_markdown
 _REMARK_CHARACTERS, _CLOSING_CHARACTERS, _BARE_CHARACTERS = 200, 60, 12
 
 
-def _is_short(said: Said) -> bool:
+def is_short(said: Said) -> bool:
     text = said.text.strip()
     return "\n" not in text and len(text) <= _REMARK_CHARACTERS
 
 
 def _only_rounds_off(closing: Said, before: Said) -> bool:
     size = len(closing.text.strip())
-    is_bare = _is_short(closing) and size <= _BARE_CHARACTERS
-    return not _is_short(before) and (is_bare or size <= min(_CLOSING_CHARACTERS, len(before.text) / 5))
+    is_bare = is_short(closing) and size <= _BARE_CHARACTERS
+    return not is_short(before) and (is_bare or size <= min(_CLOSING_CHARACTERS, len(before.text) / 5))
 
 
 @dataclass(frozen=True)
@@ -40,8 +40,8 @@ class Answer:
         rest = [said for at, said in enumerate(passages) if at not in in_result]
         return cls(
             [passages[at] for at in sorted(in_result)],
-            [said for said in rest if not _is_short(said)],
-            [said for said in rest if _is_short(said)],
+            [said for said in rest if not is_short(said)],
+            [said for said in rest if is_short(said)],
         )
 
     @property

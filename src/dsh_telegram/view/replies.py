@@ -109,6 +109,10 @@ class Replies:
         series = series or str(zlib.crc32(as_text(text).value.encode()))
         self.post(writes, reply_to, rank=rank, series=series)
 
+    def mention(self, text: Text | str) -> None:
+        """A notice that does not ring the phone."""
+        self.post([replace(write, silent=True) for write in self.messages(text)])
+
     def refuse_in_bulk(self, text: str, reply_to: int | None) -> None:
         """One of what may be thousands. It waits a moment for the rest, so that one message has the count."""
         self.post(

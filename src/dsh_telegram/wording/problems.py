@@ -34,6 +34,8 @@ def cause(error: dsh.HarnessError | TimeoutError) -> str:
             return _(
                 "The workspace {folder} is gone. Put it back, choose another /project, or change the cwd setting."
             ).format(folder=error.project)
+        case dsh.ModelNotAllowed():
+            return _("The settings no longer offer the model {model}.").format(model=error)
         case dsh.BridgeFailed():
             return _("Something failed inside the bridge. Its log has the details.")
         case TimeoutError():

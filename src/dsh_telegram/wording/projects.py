@@ -31,12 +31,6 @@ def which(unknown: str, unfit_lines: list[str], has_only_one: bool) -> Text:
     )
 
 
-def unfit_for_job(label: str, folder: str, reason: Unfit) -> str:
-    return _(
-        "⚠️ {job} cannot run. {cause} Put that right on the computer, or change the job's project."
-    ).format(job=label, cause=unfit(folder, reason))
-
-
 def already_in(name: str) -> str:
     return _("📁 You are already in {name}.").format(name=brief(name))
 

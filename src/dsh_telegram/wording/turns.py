@@ -50,7 +50,7 @@ def retrying(retry: Retrying) -> str:
     return form.format(cause=_cause(retry.failure), attempt=retry.attempt, of=retry.of)
 
 
-def cause_and_cure(failure: Failure) -> str:
+def cause_and_cure(failure: Failure, otherwise: str = "") -> str:
     known = {
         "MISSING_CREDENTIAL": _(
             "There is no API key for the model. Run dsh-telegram setup on the computer, or set the "
@@ -74,7 +74,7 @@ def cause_and_cure(failure: Failure) -> str:
         "DISK_FULL": problems.disk_full(),
         "UNKNOWN": _("DSH could not finish this turn. Try again."),
     }
-    other = _("The model failed ({cause}). Try again, or choose another /model.")
+    other = otherwise or _("The model failed ({cause}). Try again, or choose another /model.")
     return known.get(failure.code, other).format(cause=_cause(failure))
 
 

@@ -77,9 +77,3 @@ def limit_reached(used: int, step: int) -> str:
         "⏸ {used} tokens have been used today, which is past the daily limit. I have paused before the next "
         "model call, and nothing is lost. Go on for another {step} tokens?"
     ).format(used=f"{used:,}", step=f"{step:,}")
-
-
-def job_held_up(label: str) -> str:
-    return _(
-        "⏰ {job} has met the daily token limit. Its runs are cut short or skipped until there are tokens again."
-    ).format(job=label)

@@ -33,7 +33,7 @@ interface Message {
 type StreamChunk =
   | { type: 'text-delta' | 'reasoning-delta'; text: string }
   | { type: 'usage'; usage: Usage }
-  | { type: 'finish'; reason: { failure?: object } }
+  | { type: 'finish'; reason: { kind: string; failure?: { code: string } } }
   | { type: 'block-start' | 'block-end' | 'tool-call-delta' }
 
 // Sessions and agents
@@ -211,7 +211,7 @@ interface AssumedServices {
   sessionProjections: { stateOf(log: SessionLog, key: 'timeContext'): unknown }
   systemPrompt: {
     assemble(context: object): Promise<object>
-    section(section: { name: string; order: number; text: string }): Undo
+    section(section: { name: string; order: number; text: string | (() => string); interpolate?: boolean }): Undo
   }
   tokenMeter: { measure(log: SessionLog): { totalTokens: number } }
   workingDirectory: { get(log: SessionLog): string }

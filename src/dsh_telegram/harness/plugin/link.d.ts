@@ -61,6 +61,10 @@ interface Policy {
   hiddenTools: string[]
   /** Of tokens a day, so that each model call must be asked for. */
   hasLimit: boolean
+  /** An empty answer is no failure. */
+  mayStayQuiet: boolean
+  /** For the system prompt. */
+  notes: string
 }
 
 interface Place { sessionId: string; seq: number }

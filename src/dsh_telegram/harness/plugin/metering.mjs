@@ -18,12 +18,14 @@ export function meter(ctx, sessions) {
   /** @param {import('./session.mjs').Session} session @param {ModelRequest} request @param {() => AsyncIterable<StreamChunk>} stream */
   async function* metered(session, { provider, model, sessionId, purpose, signal }, stream) {
     if (session.policy.hasLimit) await session.mayCall(signal)
+    const isOwnStep = sessionId === session.id && !purpose
     for await (const chunk of stream()) {
       if (chunk.type === 'usage') {
-        const isInLog = sessionId === session.id && !purpose
-        session.emit({ type: 'usage', model: `${provider}/${model}`, tokens: tokensOf(chunk.usage), isInLog })
+        session.emit({ type: 'usage', model: `${provider}/${model}`, tokens: tokensOf(chunk.usage), isInLog: isOwnStep })
       }
-      yield chunk
+      // DSH would take it for a failure, and pay for five more calls.
+      const isEmpty = chunk.type === 'finish' && chunk.reason.failure?.code === 'EMPTY_RESPONSE'
+      yield isEmpty && isOwnStep && session.policy.mayStayQuiet ? { ...chunk, reason: { kind: 'stop' } } : chunk
     }
   }
   return ctx.on('llm/stream', (request, next) => {

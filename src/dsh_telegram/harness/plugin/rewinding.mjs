@@ -5,7 +5,7 @@ import { promptIdOf } from './events.mjs'
 // Any other tool may change the project, also one that the user's own profile adds.
 const WRITE_NOTHING = new Set([
   'read', 'read_image', 'glob', 'grep', 'web_fetch', 'web_search', 'skill', 'working_directory', 'present',
-  'ask_user_question', 'exit_plan_mode', 'todo_write', 'scheduled_jobs', 'create_goal', 'get_goal', 'update_goal',
+  'ask_user_question', 'exit_plan_mode', 'todo_write', 'scheduled_jobs', 'memory', 'create_goal', 'get_goal', 'update_goal',
   'job_list', 'job_kill', 'subagent', 'subagent_fork', 'send_message', 'list_agents', 'interrupt_agent',
 ])
 
@@ -37,14 +37,12 @@ async function eventsOf(ctx, sessionId) {
  * @param {Context} ctx @param {Place} turnStart
  */
 export async function forkBefore(ctx, { sessionId, seq }) {
-  const seed = buildForkSeed(await eventsOf(ctx, sessionId), seq - 1)
-  return { seed, inheritedEventCount: seq, meta: { parentSession: sessionId, isSeeded: true } }
-}
-
-/** Plan mode holds the agent back, so an undo never ends it. @param {Context} ctx @param {Agent} agent @param {Place} turnStart */
-export async function keepPlanMode(ctx, agent, { sessionId }) {
-  const last = (await eventsOf(ctx, sessionId)).findLast((event) => event.type === 'plan/mode')
-  if (last?.data.active) ctx.get('planMode')?.set(agent, true)
+  const events = await eventsOf(ctx, sessionId)
+  return {
+    options: { seed: buildForkSeed(events, seq - 1), inheritedEventCount: seq },
+    meta: { parentSession: sessionId, isSeeded: true },
+    wasPlanning: Boolean(events.findLast((event) => event.type === 'plan/mode')?.data.active),
+  }
 }
 
 /**

@@ -5,7 +5,7 @@ import * as askUser from '@deepseek-ai/dsh-tool-ask-user'
 import * as present from '@deepseek-ai/dsh-tool-present'
 import { defineTool } from '@deepseek-ai/dsh-tools'
 import { promptIdOf, slim } from './events.mjs'
-import { forkBefore, keepPlanMode } from './rewinding.mjs'
+import { forkBefore } from './rewinding.mjs'
 import { Session } from './session.mjs'
 
 /** Load what the first turn would wait for, with no request to anyone. @param {Context} ctx @param {Agent} agent */
@@ -69,23 +69,20 @@ export class Sessions {
       },
     }
     const resume = () => agents.resume({ resumeSessionId: sessionId, ...options })
-    const create = async () => {
-      const fork = params.fork ? await forkBefore(this.ctx, params.fork) : undefined
-      return agents.create({ sessionId, ...fork, meta: { cwd, ...(agentPreset ? { agentPreset } : {}), ...fork?.meta }, ...options })
-    }
     try {
+      const fork = params.fork && !params.exists ? await forkBefore(this.ctx, params.fork) : undefined
+      const meta = { cwd, ...(agentPreset ? { agentPreset } : {}), ...fork?.meta }
+      const create = () => agents.create({ sessionId, ...fork?.options, meta, ...options })
       // A crash can leave a session on disk that the bridge never saw created.
       const resumeIfThere = (/** @type {Error} */ error) => (error.name === 'SessionAlreadyExistsError' ? resume() : Promise.reject(error))
       session.handle = await (params.exists ? resume() : create().catch(resumeIfThere))
       session.apply(params.policy)
       // The chat has had all that a fork inherits, and what waited in its inbox has been undone.
-      const isNewFork = params.fork && !params.exists
-      if (params.fork && isNewFork) {
-        session.agent.inbox.clear()
-        await keepPlanMode(this.ctx, session.agent, params.fork)
-      }
+      if (fork) session.agent.inbox.clear()
+      // Plan mode holds the agent back, so an undo never ends it.
+      if (fork?.wasPlanning) this.ctx.get('planMode')?.set(session.agent, true)
       this.#warm ??= warmUp(this.ctx, session.agent)
-      return { cwd: session.agent.session.header.cwd, cursor: await session.catchUp(isNewFork ? session.agent.session.seq : params.cursor) }
+      return { cwd: session.agent.session.header.cwd, cursor: await session.catchUp(fork ? session.agent.session.seq : params.cursor) }
     } catch (error) {
       await session.handle?.dispose()
       if (this.find(sessionId) === session) this.#owners.delete(sessionId)
@@ -106,6 +103,7 @@ export class Sessions {
     if (!ctx.tools.get('ask_user_question', agent)) await agentCtx.plugin(askUser, {})
     if (!ctx.tools.get('present', agent)) await agentCtx.plugin(present, {})
     agentCtx.systemPrompt.section({ name: 'bridge:surface', order: 10100, text: params.instructions })
+    agentCtx.systemPrompt.section({ name: 'bridge:notes', order: 10200, text: () => session.policy.notes, interpolate: false })
     for (const tool of params.tools) {
       /** @type {ToolOutput} */
       const output = { schema: { type: 'string' }, render: (_, text) => [{ type: 'text', text }] }
