@@ -3,7 +3,7 @@ import random
 import sys
 from collections import Counter
 
-from tests.chaos import spells, undoing
+from tests.chaos import spells, undoing, year
 from tests.chaos.evidence import REPEAT_LABEL, starts, timeline
 from tests.chaos.storm import storm
 
@@ -16,6 +16,8 @@ parser.add_argument(
     "--spells", type=int, default=len(spells.ALL), choices=range(len(spells.ALL) + 1), metavar="N"
 )
 parser.add_argument("--undos", type=int, default=20)
+parser.add_argument("--days", type=int, default=365, help="of jobs and reminders; 0 leaves that out")
+parser.add_argument("--only-days", action="store_true")
 options = parser.parse_args()
 chosen = random.Random(options.seed).sample(spells.ALL, options.spells)
 
@@ -23,6 +25,18 @@ chosen = random.Random(options.seed).sample(spells.ALL, options.spells)
 def show_progress(run):
     print(f"\r{run.people.messages} messages, {run.kills.total()} kills", end="", file=sys.stderr)
 
+
+in_the_year, report = (
+    year.run(options.seed, options.days, options.days * 500 // 365) if options.days else ({}, [])
+)
+print(
+    "",
+    *report,
+    *(f"{kind}: {len(cases)} {cases[:10] or ''}" for kind, cases in in_the_year.items()),
+    sep="\n",
+)
+if options.only_days:
+    sys.exit(any(in_the_year.values()))
 
 half_done, undo_kills = undoing.run(options.seed, options.undos)
 with storm(options.seed, options.chats) as run:
@@ -58,4 +72,4 @@ with storm(options.seed, options.chats) as run:
         print(f"around {tag}:", *timeline(tag, acts, run.telegram, run.model), sep="\n")
     for traceback in run.tracebacks[:3]:
         print(traceback)
-    sys.exit(any(broken.values()) or bool(run.tracebacks))
+    sys.exit(any((broken | in_the_year).values()) or bool(run.tracebacks))

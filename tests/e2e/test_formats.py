@@ -13,13 +13,15 @@ from tests.kit.bridge import REPOSITORY
 from tests.kit.clock import Clock
 from tests.kit.telegram import USER
 
+NO_PRUNING = "from dsh_telegram.store import Store; Store.prune = lambda *_: False"
+
 
 @pytest.mark.parametrize("version", range(1, len(MIGRATIONS) + 1))
 def test_a_stored_database_is_taken_up_where_it_was_left(bridge, telegram, model, version):
     with contextlib.closing(sqlite3.connect(bridge.database)) as connection:
         connection.executescript((REPOSITORY / f"tests/store/formats/{version}.sql").read_text("utf-8"))
     clock = Clock(bridge, "2027-01-08T09:00:00+01:00")
-    bridge.inject({"conversation.state.STALE_AFTER_SECONDS": 10**12}, clock.code)
+    bridge.inject({"conversation.state.STALE_AFTER_SECONDS": 10**12}, clock.code + NO_PRUNING)
     bridge.start(enableSchedules=True)
     assert telegram.expect("An undelivered answer").styled("bold") == ["undelivered"]
     telegram.expect("⏰ Dentist")
@@ -41,6 +43,9 @@ def test_a_stored_database_is_taken_up_where_it_was_left(bridge, telegram, model
         telegram.expect("/projects/shop is gone")  # and not that there is no turn to undo
         telegram.say("/status", topic=7)
         telegram.expect("Project: shop")
+    if version >= 7:
+        telegram.expect("⏰ Take the pills")
+        assert "Prefers stored notes" in model.expect("a waiting prompt").everything
 
 
 def test_what_jammed_a_format_1_outbox_is_delivered_in_order(bridge, telegram):

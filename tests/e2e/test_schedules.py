@@ -149,9 +149,7 @@ def test_a_watch_stays_quiet_with_one_call(bridge, telegram, model, clock):
 
 def test_a_failure_is_tried_again_told_once_and_its_end_announced(bridge, telegram, model, clock):
     def fail_through(number, first_call):
-        for calls, at in enumerate(
-            ("07:00:01", "07:00:31", "07:01:01", "07:02:01", "07:04:01"), first_call
-        ):
+        for calls, at in enumerate(("07:00:01", "07:00:31", "07:01:01", "07:02:01", "07:04:01"), first_call):
             clock.set(day(number, at))
             model.expect("write the report", calls)
             bridge.settle()
