@@ -2,7 +2,7 @@ import random
 
 import pytest
 
-from tests.chaos import undoing
+from tests.chaos import undoing, year
 from tests.chaos.checker import check
 from tests.chaos.people import People
 from tests.chaos.script import Script
@@ -180,3 +180,17 @@ Switching.carry_out = done_first
 """
     wrong, kills = undoing.run(seed=0, rounds=2, code="" if guarded else forgets)
     assert (bool(wrong), kills.total() >= 2) == (not guarded, True)
+
+
+def test_the_year_counts_what_a_scheduler_drops():
+    drops_the_rest = """
+def only_one(self, record, *times, real=scheduler.Scheduler.start):
+    if record.id == "daily":
+        real(self, record, *times)
+scheduler.Scheduler.start = only_one
+"""
+    broken, _ = year.run(seed=0, days=3, reminders=1, code=drops_the_rest)
+    assert ("night: 3" in broken["runs lost"], "daily: 3" in broken["runs lost"]) == (True, False)
+    assert broken["reminders lost, or early"] == ["R0."]
+    steady, growing = ([{"disk": 100 + step * month} for month in range(10)] for step in (1, 5))
+    assert (year.grown(steady), year.grown(growing)) == ([], ["disk"])

@@ -160,7 +160,7 @@ class Year:
         chance, day = self.chance, (moment - self.start) / DAY
         kinds = ["model outage", "Telegram outage", "sleep", "clock set back"]
         # A kill would hide a leak, so the months between go without.
-        kinds += ["kill", "kill of DSH", "power off"] * 6 * (day < 30 or day > self.days - 35)
+        kinds += ["kill", "kill of DSH", "power off"] * 6 * (day < 30 or day > self.days - 30)
         is_calm = day > self.days - CALM_DAYS - 3 or chance.random() > 0.012 * len(kinds)
         self.faults[kind := None if is_calm else chance.choice(kinds)] += 1
         processes = [psutil.Process(self.bridge.process.pid), self.bridge.runtime]

@@ -19,6 +19,9 @@ def read(**keys):
         ({"hour": "07:30", "weekday": "Mon-Fri"}, "30 7 * * MON-FRI"),
         ({"hour": "9", "weekday": "Monday to Wednesday, Sat – Sun"}, "0 9 * * MON-WED,SAT,SUN"),
         ({"hour": 9, "weekday": ["weekends", "Tues"]}, "0 9 * * SAT,SUN,TUE"),
+        ({"hour": "7:30 PM", "weekday": "Mon, Wed and Fri"}, "30 19 * * MON,WED,FRI"),
+        ({"hour": "12am", "minute": 5}, "5 0 * * *"),
+        ({"cron": "@daily"}, "0 0 * * *"),
         ({"hour": "0:05", "weekday": "Weekdays"}, "5 0 * * MON-FRI"),
     ],
 )

@@ -25,7 +25,14 @@ LOOKING, REPORT = Said("Let me look.", True), "The disk is full.\n" * 40
             "_NO_REPLY_ 🤫",
             "<NO_REPLY/>",
         ],
-        *["The price is the same.\n\nNO_REPLY", "NO_REPLY (nothing has changed)", "没有变化NO_REPLY"],
+        *[
+            "The price is the same.\n\nNO_REPLY",
+            "NO_REPLY (nothing has changed)",
+            "没有变化NO_REPLY",
+            "<reply>NO_REPLY</reply>",
+            "Nothing new. no_reply",
+            "Fine.\nNO_REPLY\nMore later.",
+        ],
     ],
 )
 def test_the_word_is_known_in_any_dress(text):
@@ -48,6 +55,8 @@ def test_the_word_is_known_in_any_dress(text):
             "Mail from no_reply@example.org",
             f"{REPORT}\nNO_REPLY",
         ],
+        *["It is BROKEN. So this is not a NO_REPLY.", "NO_REPLY does not apply: the disk is full!"],
+        *["Set MAIL_NO_REPLY", "I wrote to Anna. No reply."],
         "NO_REPLY@example.org wrote that your order has shipped.",
     ],
 )
@@ -58,19 +67,19 @@ def test_news_is_never_taken_for_it(text):
 def test_remarks_alone_are_nothing_but_a_report_before_a_tool_is_something():
     assert (is_quiet([]), is_quiet([LOOKING, LOOKING])) == (True, True)
     assert not is_quiet([Said(REPORT, True)])
-    assert not is_quiet([Said(REPORT, True), Said("NO_REPLY", False)])
+    assert is_quiet([Said(REPORT, True), Said("NO_REPLY", False)])
 
 
-def test_a_turn_that_only_the_closing_ended_does_not_spoil_the_run():
-    asked = Turn(prompt_ids={7}, record=[Said("Wait.", False)], used_tools=True)
-    woken = Turn(record=[Said("Gold.", False)])
+def test_neither_a_quiet_turn_nor_one_that_the_closing_ended_takes_back_an_answer():
+    asked = Turn(prompt_ids={7}, record=[Said("It is broken.", False)], used_tools=True)
+    woken = Turn(record=[LOOKING, Said("NO_REPLY", False)])
     ends = [
         TurnEnded(10, "completed", None),
         TurnEnded(20, "completed", None),
         TurnEnded(30, "aborted", None),
     ]
     turn, end = as_one(list(zip([asked, woken, Turn()], ends, strict=True)))
-    assert (turn.passages(), turn.prompt_ids) == ([Said("Wait.", True), Said("Gold.", False)], {7})
+    assert (turn.passages(), turn.prompt_ids) == ([Said("It is broken.", False)], {7})
     assert (end.kind, end.cursor, turn.used_tools) == ("completed", 30, True)
 
 

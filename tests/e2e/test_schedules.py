@@ -108,9 +108,7 @@ def test_a_run_is_never_overlapped_or_repeated_and_one_limit_covers_it_all(bridg
 
 def test_a_run_tells_only_its_end_and_leaves_nothing_running(bridge, telegram, model, clock):
     server = bash("exec sleep 31337", run_in_background=True)
-    model.on(
-        "write the report", server, tool("subagent", description="Dig", prompt="dig deep"), "I will wait."
-    )
+    model.on("write the report", server, tool("subagent", description="Dig", prompt="dig deep"), "NO_REPLY")
     model.on("dig deep", Reply("Found gold.", wait=1))
     model.on("Found gold.", "1. Gold\n2. Dust")
     bridge.start()
@@ -129,6 +127,32 @@ def test_a_run_tells_only_its_end_and_leaves_nothing_running(bridge, telegram, m
     assert model.expect("thanks").prompt == "thanks"
     clock.set(day(5))
     assert model.expect("2027-01-05").results == []
+
+
+def test_any_run_can_be_undone_and_a_deleted_job_stops(bridge, telegram, model, clock):
+    job = propose(label="Tidy", prompt="tidy up", cron="0 7 * * *", permission="workspace-write")
+    model.on("plan it", job, "Set.")
+    model.on("tidy up", tool("write", file_path="made", content="x"), "Made it.", "NO_REPLY", held())
+    bridge.start(jobs=[])
+    telegram.say("plan it")
+    telegram.press(telegram.expect("Schedule “Tidy”?"), "Schedule it")
+    telegram.expect("Set.")
+    for number in (4, 5):
+        clock.set(day(number))
+        model.expect(f"2027-01-0{number}T07")
+        bridge.settle()
+    telegram.press(telegram.receipts()[-1], "Undo")
+    telegram.press(offer := telegram.expect("Undo this run?"), "Undo")
+    undone = telegram.expect("Undone. I deleted 1 file.")
+    assert ("conversation" in offer.text, (bridge.workspace / "made").exists()) == (False, False)
+    clock.set(day(6))
+    running = model.expect("2027-01-06T07")
+    assert "has since undone" in running.prompt
+    ((job_id,),) = bridge.query("SELECT id FROM jobs")
+    bridge.results_of(tool("scheduled_jobs", action="delete", id=job_id))
+    wait_until(lambda: running.dropped)
+    telegram.press(undone, "Redo")
+    telegram.expect("Redone. I put back 1 file.")
 
 
 def test_a_watch_stays_quiet_with_one_call(bridge, telegram, model, clock):
@@ -204,7 +228,7 @@ def test_a_reminder_needs_no_dsh_and_can_be_snoozed(bridge, telegram, model, clo
     clock.set(day(4, "07:40"))
     telegram.press(second := telegram.expect("pill"), "Done")
     telegram.expect_edit(second, "✅ Done.")
-    clock.set(day(7, "09:30"))
+    clock.set("2027-06-07T09:30+02:00")
     assert telegram.expect("pill").text.endswith("Late by 2h 0m.")
     telegram.say("/jobs")
     assert "2." not in telegram.expect("Last: ").text

@@ -81,7 +81,7 @@ class UndoCommands:
     async def _meant(self, request: Request) -> Exchange | None:
         """The last exchange. If there is none, or a button names another, the request has had its reply."""
         await request.after_switches()
-        exchange = request.conversation.last_exchange()
+        exchange = _in_reach(request, request.value)
         if request.card and (not exchange or exchange.id != request.value):
             request.reply(wording.undo.not_the_last())
             return None
@@ -132,7 +132,8 @@ class UndoCommands:
         if unless_harmless and not has_effects and exchange.sender_id in (0, work.sender_id):
             return request.enqueue(work, wording.undo.retry_button())
         model = Model(*work.model) if work.model else None
-        text = wording.undo.offer(work.kind, exchange, plan, moved_git, ends.had_turn, ends.ended, model)
+        kind = work.kind if request.conversation.scope().is_watched else "undo run"
+        text = wording.undo.offer(kind, exchange, plan, moved_git, ends.had_turn, ends.ended, model)
         ways = {wording.undo.confirm_button(work.kind): work}
         if isinstance(plan, Plan) and plan.doubtful:
             ways[wording.undo.despite_doubt_button()] = replace(work, despite_doubt=True)
@@ -157,8 +158,9 @@ class UndoCommands:
 
     async def _confirm(self, request: Request) -> None:
         stored, was_running = request.value
-        work, last = load(stored, 0, 0, None), request.conversation.last_exchange()
+        work = load(stored, 0, 0, None)
         assert isinstance(work, Switch)
+        last = _in_reach(request, work.exchange)
         is_last = bool(last and last.id == work.exchange)
         if last and is_last and was_running and not request.conversation.activity.has_turn:
             # The card lists only what the turn had done by then.
@@ -172,7 +174,8 @@ class UndoCommands:
     async def _redo(self, request: Request) -> None:
         conversation, exchange = request.conversation, request.store.exchanges.get(request.value)
         session = request.store.sessions.current(conversation.replies.conversation_id)
-        is_possible = exchange and can_redo(session, exchange) and not conversation.activity.has_turn
+        is_latest = exchange and (can_redo(session, exchange) or not conversation.scope().is_watched)
+        is_possible = is_latest and not conversation.activity.has_turn
         self._queue_if(bool(is_possible), request, _switch(request, "redo"))
 
     def _queue_if(self, is_possible: bool, request: Request, work: Switch) -> None:
@@ -185,6 +188,16 @@ class UndoCommands:
     async def _cancel(self, request: Request) -> None:
         with request.settling():
             request.close_card(wording.undo.cancelled())
+
+
+def _in_reach(request: Request, meant: str | None) -> Exchange | None:
+    """A chat goes back one exchange at a time. A job's runs do not build on each other."""
+    conversation = request.conversation
+    return (
+        conversation.last_exchange()
+        if conversation.scope().is_watched
+        else request.store.exchanges.get(meant)
+    )
 
 
 def _just_undone(request: Request) -> Exchange | None:

@@ -17,6 +17,13 @@ MAX_REMINDER_CHARACTERS = 1000
 _DAY_NAMES = ("SUN", "MON", "TUE", "WED", "THU", "FRI", "SAT")
 _CRON_DAYS = {spelling: day for day, name in enumerate(_DAY_NAMES) for spelling in (name, str(day))}
 _FIELD_SIZES = {"minute": 60, "hour": 24, "day": 31, "month": 12, "weekday": 7}
+_NICKNAMES = {
+    "@hourly": "0 * * * *",
+    "@daily": "0 0 * * *",
+    "@weekly": "0 0 * * SUN",
+    "@monthly": "0 0 1 * *",
+}
+_TIME = re.compile(r"([0-9]{1,2})(?::([0-9]{2})(?::00)?)? ?([ap]m)?", re.IGNORECASE)
 _RANGE = re.compile(r"\s*[-\u2013\u2014]\s*|\s+to\s+")
 
 
@@ -27,7 +34,7 @@ def capped(wanted: Permission, ceiling: Permission) -> Permission:
 
 def check_cron(line: str) -> str:
     """Returns it as the library can read it."""
-    if len(fields := line.split()) != len(_FIELD_SIZES):
+    if len(fields := _NICKNAMES.get(line.lower(), line).split()) != len(_FIELD_SIZES):
         raise ValueError(f"{line!r} must have five fields: minute, hour, day, month and weekday")
     for field, (name, size) in zip(fields, _FIELD_SIZES.items(), strict=True):
         if any(int(step) > size for step in re.findall(r"/([0-9]{1,9})", field)):
@@ -64,7 +71,7 @@ def _weekday(typed: str) -> str:
 def _weekdays(value: object) -> list[str]:
     typed = _RANGE.sub("-", " ".join(map(str, one_or_many(value))).lower())
     typed = re.sub(r"weekends?", "sat-sun", re.sub(r"weekdays?", "mon-fri", typed))
-    words = re.findall(r"[^\s,;]+", typed)
+    words = re.findall(r"[^\s,;&]+", re.sub(r"\band\b", "", re.sub(r"daily|every ?day", "mon-sun", typed)))
     return [_over_the_weekend("-".join(map(_weekday, word.split("-", 1)))) for word in words]
 
 
@@ -89,13 +96,16 @@ class JobSettings(Section):
     @classmethod
     def _time_of_day(cls, data: object) -> object:
         """`hour: 07:30` gives the minute too."""
-        if not (
-            isinstance(data, dict) and (time := re.fullmatch(r"(\d+):(\d\d)", str(data.get("hour")).strip()))
-        ):
+        if not isinstance(data, dict) or data.get("hour") in (None, ""):
             return data
-        if data.get("minute") not in (None, ""):
+        if not (time := _TIME.fullmatch(str(data["hour"]).strip())):
+            raise ValueError("hour: write it as 7, 07:30 or 7:30pm")
+        hour, minute, half = int(time[1]), time[2], (time[3] or "").lower()
+        if minute and data.get("minute") not in (None, ""):
             raise ValueError(f"hour: {time[0]} has its minute already, so leave minute out")
-        return data | {"hour": time[1], "minute": time[2]}
+        if half and hour <= 12:
+            hour = hour % 12 + (12 if half == "pm" else 0)
+        return data | {"hour": hour} | ({"minute": minute} if minute else {})
 
     @model_validator(mode="after")
     def _one_thing_to_do(self) -> Self:

@@ -99,6 +99,10 @@ def scheduled_run(label: str, slot: datetime | None, attempt: int) -> str:
     return _defused(f"[Run of the scheduled job {label!r}, {occasion}{again}]")
 
 
+def run_taken_back(is_redo: bool) -> str:
+    return f"[The user has since {'redone' if is_redo else 'undone'} a run's changes to files.]"
+
+
 def _start_of(text: str, characters: int) -> str:
     return text if len(text) <= characters else f"{text[:characters]}\n[The rest is left out.]"
 

@@ -191,7 +191,7 @@ class Conversation:
         dropped += self._end_turn(self.queue.of("running"))
         # Even if nothing seems to run: a subagent that has just finished is about to wake a turn.
         self.session.dispose()
-        if was_open:
+        if was_open and self.scope().is_watched:
             self.session.want()
         return Stopped(had_turn, background, dropped) if had_turn or background.total or dropped else None
 

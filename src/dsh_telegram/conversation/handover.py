@@ -94,7 +94,7 @@ class Handover:
                 work for work in self._queue.of("waiting") if work.kind == "follow_up" and work.id < head.id
             )
             text = f"{briefing.OVERTAKES}\n{text}" if any(work.files for work in passed) else text
-        if news := self._store.news.take(self._replies.conversation_id, head.id):
+        if not head.again and (news := self._store.news.take(self._replies.conversation_id, head.id)):
             text = briefing.with_news(text, news, self._zone)
         await self._send(batch, text, joins_turn)
         if joins_turn:

@@ -76,6 +76,9 @@ class Outcomes:
     def stopped(self) -> None:
         """The user has ended the running work."""
 
+    def taken_back(self, is_redo: bool) -> None:
+        """The user has undone or redone a run's changes."""
+
     def skip(self, batch: Sequence[Work], outcome: str, cause: str = "") -> None:
         self.queue.move(batch, "done")
 

@@ -1,20 +1,21 @@
-"""Whether a job's run means to say nothing. Pure."""
+"""Whether a turn of a job's run means to say nothing. Pure."""
 
 import re
 import unicodedata
 from collections.abc import Sequence
 
 from dsh_telegram.harness.events import Said
-from dsh_telegram.view.answer import Answer, is_short
+from dsh_telegram.view.answer import is_short
 
 WORD = "NO_REPLY"
 # Models give their reasons. More than this beside the word is a report, and is better sent than missed.
 MOST_CHARACTERS_BESIDE = 500
 
-_WORD = r"NO(?:\\?_|[ -])?REPLY"
-_DRESS = r"[\W_]*"
-# In words, it counts only as it was given: "No reply from the server" is news.
-_FIRST_OR_LAST = re.compile(rf"\A{_DRESS}NO\\?_REPLY(?![^\W_]|@)|(?<![A-Za-z0-9])NO\\?_REPLY{_DRESS}\Z")
+_AS_GIVEN = re.compile(r"[\W_]*NO\\?_REPLY[\W_]*", re.IGNORECASE)
+# Beside other words this would be news: "I wrote to Anna. No reply."
+_IN_ANY_SPELLING = re.compile(r"[\W_]*NO(?:\\?_|[ -])?REPLY[\W_]*", re.IGNORECASE)
+_WRAPPING = re.compile(r"```\w*\n|\{\s*\"\w+\"\s*:|</?[a-z]+>")
+_BETWEEN_SENTENCES = re.compile(r"[.!?:]\s|\s[-\u2013\u2014]\s|[\n(\u3002]|(?<=[\u4e00-\u9fff])(?=NO)")
 
 
 def has_substance(passages: Sequence[Said]) -> bool:
@@ -23,16 +24,18 @@ def has_substance(passages: Sequence[Said]) -> bool:
 
 
 def is_quiet(passages: Sequence[Said]) -> bool:
+    """The word counts only as a sentence of its own, since an alert may mention it."""
     if not has_substance(passages):
         return True
-    result = Answer.of(passages).result
-    if sum(len(said.text) for said in result) > MOST_CHARACTERS_BESIDE:
+    if len(last := passages[-1].text) > MOST_CHARACTERS_BESIDE:
         return False
-    last = unicodedata.normalize("NFKC", result[-1].text)
-    return bool(_FIRST_OR_LAST.search(last) or _is_alone(last))
+    bare = _WRAPPING.sub("", unicodedata.normalize("NFKC", last))
+    return bool(
+        _IN_ANY_SPELLING.fullmatch(bare) or any(map(_AS_GIVEN.fullmatch, _BETWEEN_SENTENCES.split(bare)))
+    )
 
 
-def _is_alone(text: str) -> bool:
-    """Also in a code fence with a language, or as the one value of an object."""
-    bare = re.sub(r"\A\s*```\w*\n|\{\s*\"\w+\"\s*:", "", text)
-    return bool(re.fullmatch(rf"{_DRESS}{_WORD}{_DRESS}", bare, re.IGNORECASE))
+def reasons(passages: Sequence[Said]) -> str:
+    """What a quiet turn said beside the word."""
+    last = passages[-1].text if passages and not passages[-1].calls_tools else ""
+    return _IN_ANY_SPELLING.sub(" ", _WRAPPING.sub("", last)).strip()

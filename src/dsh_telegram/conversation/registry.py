@@ -27,8 +27,9 @@ from dsh_telegram.conversation.scope import Scope
 from dsh_telegram.conversation.session import Session
 from dsh_telegram.conversation.shell import STOP_ACTION, Shell
 from dsh_telegram.conversation.skills import Skills
-from dsh_telegram.conversation.state import Activity, Phase
+from dsh_telegram.conversation.state import Phase
 from dsh_telegram.conversation.switching import Switching
+from dsh_telegram.conversation.work import Prompt
 from dsh_telegram.delivery.sender import Sender
 from dsh_telegram.delivery.spool import Spool
 from dsh_telegram.files.incoming import Fetcher
@@ -76,15 +77,15 @@ class Conversations:
         return self._built.get(address)
 
     def retire_jobs(self, but: Container[str]) -> None:
-        """Let go of the conversations of jobs that have ended."""
+        """Stop the runs of jobs that have ended, and let go of their conversations."""
         for address, conversation in list(self._built.items()):
-            is_closed = conversation.session.phase in (Phase.CLOSED, Phase.BLOCKED)
-            if (
-                address.job_id
-                and address.job_id not in but
-                and is_closed
-                and conversation.activity is Activity.IDLE
-            ):
+            if not address.job_id or address.job_id in but:
+                continue
+            facts = conversation.facts()
+            if any(isinstance(work, Prompt) for work in (*facts.running, *facts.waiting)):
+                with self.store.transaction():
+                    conversation.stop()
+            elif facts.phase in (Phase.CLOSED, Phase.BLOCKED) and not facts.waiting:
                 del self._built[address]
                 self._runners.pop(address).retire()
 

@@ -5,17 +5,19 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 from dsh_telegram import wording
-from dsh_telegram.conversation import quiet
+from dsh_telegram.conversation import briefing, quiet
 from dsh_telegram.conversation.outcome import RESULT_CARD, Outcomes, review_buttons
 from dsh_telegram.conversation.work import Prompt, Work
 from dsh_telegram.harness.errors import ProjectUnfit
 from dsh_telegram.harness.events import Background, GoalBlocked, Said, Tokens, TurnEnded
 from dsh_telegram.render.text import Text
 from dsh_telegram.snapshots.changes import Changes
+from dsh_telegram.store import news
+from dsh_telegram.store.conversations import Address
 from dsh_telegram.view.answer import Answer
 from dsh_telegram.view.live import LiveView
 from dsh_telegram.view.replies import Replies
-from dsh_telegram.view.turn import Turn
+from dsh_telegram.view.turn import Step, Turn
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -40,27 +42,29 @@ def _is_by_hand(batch: Sequence[Work]) -> bool:
 
 
 def as_one(ended: Sequence[tuple[Turn, TurnEnded]]) -> tuple[Turn, TurnEnded]:
-    """What the earlier turns said was said on the way. One that the closing cut short at once does not count."""
+    """A quiet turn takes back nothing that another said. One that the closing cut short at once does not count."""
     counted = [
-        (turn, end)
+        end
         for turn, end in ended
         if turn.prompt_ids or turn.passages() or end.kind not in ("aborted", "blocked")
-    ] or ended
-    turns, (last, end) = [turn for turn, _ in counted], counted[-1]
-    earlier = [
-        replace(entry, calls_tools=True) if isinstance(entry, Said) else entry
-        for turn in turns[:-1]
-        for entry in turn.record
     ]
-    whole = replace(
-        last,
+    turns, last_end = [turn for turn, _ in ended], ended[-1][1]
+    whole = Turn(
         started_at=turns[0].started_at,
         prompt_ids={id for turn in turns for id in turn.prompt_ids},
-        record=[*earlier, *last.record],
+        record=[entry for turn in turns for entry in _heard_of(turn)],
         tokens=sum((turn.tokens for turn in turns), Tokens()),
         used_tools=any(turn.used_tools for turn in turns),
     )
-    return whole, replace(end, cursor=ended[-1][1].cursor)
+    return whole, replace(counted[-1] if counted else last_end, cursor=last_end.cursor)
+
+
+def _heard_of(turn: Turn) -> list[Step | Said]:
+    passages = turn.passages()
+    if quiet.is_quiet(passages):
+        return [entry for entry in turn.record if isinstance(entry, Step)]
+    unfinished = passages[sum(isinstance(entry, Said) for entry in turn.record) :]
+    return [*turn.record, *unfinished]
 
 
 @dataclass(kw_only=True)
@@ -95,6 +99,15 @@ class RunOutcomes(Outcomes):
             self.queue.move(batch, "done")
             self.on_end(self.replies, RunEnd(outcome=outcome, failure=outcome, notice=notice))
 
+    def taken_back(self, is_redo: bool) -> None:
+        """Its result no longer holds, which the job's next run and the chat's agent must know."""
+        (chat_id, thread_id, job_id), now = self.replies.address, time.time()
+        words = briefing.run_taken_back(is_redo)
+        chat = self.store.conversations.id_of(Address(chat_id, thread_id))
+        self.store.news.add(chat, news.Item(str(self.scope().job_label), now, words))
+        if last := self.store.jobs.last_result(job_id):
+            self.store.jobs.set_result(job_id, f"{words}\n{last[0]}", last[1])
+
     def goal_blocked(self, session_id: str, goal: GoalBlocked) -> None:
         self._goal = goal
 
@@ -110,12 +123,13 @@ class RunOutcomes(Outcomes):
         if not self._ended:
             return
         (turn, end), goal = as_one(self._ended), self._goal
+        reasons = quiet.reasons(self._ended[-1][0].passages())
         self.forget()
         end = replace(end, kind=cut_short, failure=None) if cut_short else end
         prompts, passages = self._prompts_of(turn), turn.passages()
         notice = self._why_failed(turn, end, ended, goal) if prompts else None
         is_whole = end.kind == "completed" and not notice
-        speaks = not quiet.is_quiet(passages) if is_whole else quiet.has_substance(passages)
+        speaks = bool(passages)
         answer, exchange = Answer.of(passages), self.recorder.exchange_of(None)
         due_at = prompts[0].due_at if prompts else None
         heading = wording.jobs.heading(str(self.scope().job_label), time.time() - due_at if due_at else 0)
@@ -123,12 +137,12 @@ class RunOutcomes(Outcomes):
         recorded = await self.recorder.for_receipt(exchange, goes_on=False) if exchange else Changes()
         receipt, steps_file = await self._receipt(turn, end, answer.remarks, recorded)
         run = RunEnd(
-            outcome=end.kind if notice or not is_whole else "sending" if speaks else "quiet",
+            outcome=("sending" if speaks else "quiet") if is_whole else "error" if goal else end.kind,
             is_by_hand=_is_by_hand(prompts),
             failure=(end.failure.code if end.failure else end.kind) if notice else "",
             notice=notice or "",
             may_be_repeated=end.kind in ("error", "interrupted") and not (turn.used_tools or speaks),
-            words=answer.source,
+            words=answer.source or reasons,
         )
         self._report_failure(end)
         with self.store.transaction():

@@ -56,6 +56,8 @@ class Switching:
                 self._finish(work, self._go_over(work, left))
             if left:
                 conversation.confinement.discard(left.id)
+        elif not conversation.scope().is_watched and (run := self._store.exchanges.get(work.exchange)):
+            await self._take_back_run(work, run)
         elif left and (exchange := self._still_meant(work, left)):
             await self._rewind(work, left, exchange)
         else:
@@ -138,6 +140,14 @@ class Switching:
             )
             self._finish(work, wording.undo.done(work.kind, done), redo)
         self._conversation.confinement.hand_on(left.id, entered)
+
+    async def _take_back_run(self, work: Switch, run: Exchange) -> None:
+        """Any of a job's runs, since none has a conversation that goes on."""
+        done, is_redo = await self._restore(run, work), work.kind == "redo"
+        redo = None if is_redo else Button(wording.undo.redo_button(), REDO_ACTION, run.id)
+        with self._store.transaction():
+            self._conversation.outcomes.taken_back(is_redo)
+            self._finish(work, wording.undo.done(f"{work.kind} run", done), redo)
 
     async def _restore(self, exchange: Exchange, work: Switch) -> Plan | Gap:
         if not exchange.may_have_written:

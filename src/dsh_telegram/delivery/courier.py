@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import time
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -88,6 +89,10 @@ class Courier:
 
     async def _send(self, item: Item, write: Outgoing) -> None:
         if write.adds_message:
+            if write.due_at:
+                write = replace(
+                    write, text=paragraphs(write.text, wording.jobs.late(time.time() - write.due_at))
+                )
             if write.keyboard and not self._store.cards.if_open(write.card_id or 0):
                 expired = paragraphs(write.text, italic(wording.delivery.card_expired()))
                 write = replace(write, text=expired, keyboard=None)

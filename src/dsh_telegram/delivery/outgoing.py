@@ -43,6 +43,7 @@ class Outgoing:
     times: int = 1  # how many equal ones it stands for
     is_later_part: bool = False
     must_show: bool = False  # an edit that becomes a new message if it cannot be made
+    due_at: float = 0  # if it is sent much later, it says so
     is_apology: bool = False  # if it is refused too, nothing more is tried
 
     def dump(self) -> dict[str, Any]:

@@ -85,10 +85,6 @@ class JobCommands:
         if not self._scheduler.is_running(job_of(record)):
             self._scheduler.start(record)
 
-    def _delete(self, record: JobRecord) -> None:
-        self._book.set_state(record.id, "ended")
-        self._scheduler.stop(job_of(record))
-
     async def _change(self, request: Request) -> None:
         change, job_id, start = request.value
         with request.settling():
@@ -103,7 +99,7 @@ class JobCommands:
                     case "resume":
                         self._book.set_state(record.id, "active")
                     case "delete":
-                        self._delete(record)
+                        self._book.set_state(record.id, "ended")
             self._show(request, start)
 
     async def _run_now(self, request: Request) -> None:
@@ -120,5 +116,5 @@ class JobCommands:
                 each for each in records if each and (each.state == "unheard" or self._find(request, each.id))
             ]
             for record in meant:
-                self._delete(record)
+                self._book.set_state(record.id, "ended")
             request.close_card(wording.jobs.dismissed(len(meant)))

@@ -55,6 +55,10 @@ class Job:
                 moment = local.timestamp()
                 yield moment
 
+    def last_slot(self, moment: float, zone: ZoneInfo) -> float:
+        assert self.cron
+        return next(CronSim(self.cron, datetime.fromtimestamp(int(moment), zone), reverse=True)).timestamp()
+
     def describe_cron(self) -> str | None:
         return CronSim(self.cron, datetime.now()).explain() if self.cron else None
 

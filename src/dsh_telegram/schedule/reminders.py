@@ -1,5 +1,7 @@
 """A plain reminder, which needs no model, and its buttons."""
 
+import time
+
 from dsh_telegram import wording
 from dsh_telegram.commands.request import Handler, Request
 from dsh_telegram.delivery.order import Rank
@@ -19,7 +21,9 @@ def send(replies: Replies, job: Job, lateness: float) -> Card:
         for minutes in SNOOZE_MINUTES
     ]
     done = Button(wording.jobs.done_button(), _DONE_ACTION)
-    return replies.card(wording.jobs.reminder(job.prompt, lateness), [snoozes, [done]], rank=Rank.ANSWER)
+    return replies.card(
+        wording.jobs.reminder(job.prompt), [snoozes, [done]], rank=Rank.ANSWER, due_at=time.time() - lateness
+    )
 
 
 def actions(book: JobBook) -> dict[str, Handler]:

@@ -39,6 +39,9 @@ class Reports:
         if not (record := self._jobs.get(replies.address.job_id)):
             return False
         job, now = job_of(record), self._book.now()
+        if end.outcome == "missed" and record.standing.attempts:
+            # The time for another attempt passed while the computer was off, so the last one's cause stands.
+            end = replace(end, outcome="error", notice=record.standing.detail)
         standing, sequel = after_run(record.standing, end, now, record.state == "active")
         detail = "" if end.card_id and not end.failure else as_text(end.notice or end.words).value
         standing = replace(

@@ -84,7 +84,8 @@ class Scheduler:
                     with contained("Looking at a job", partial(self._set_aside, record)):
                         self._look_at(record.id)
                     await asyncio.sleep(0)
-            self._conversations.retire_jobs(but={record.id for record in records})
+            if not book.changed.is_set():  # or there may be a job that these lack
+                self._conversations.retire_jobs(but={record.id for record in records})
             soonest = min(book.next_looks.values(), default=math.inf)
             await wait_for(book.changed, min(LOOK_EVERY_SECONDS, soonest - book.now()))
 
@@ -117,11 +118,15 @@ class Scheduler:
         """Returns whether a slot's time had come."""
         missed = [slot for slot in found.missed if not self._jobs.has_run(job.id, slot)]
         # A reminder costs nothing, and is better late than never.
-        slot = found.run or (missed[-1] if job.is_reminder and missed else None)
+        slot = found.run or (
+            job.last_slot(self._book.now(), self._zone) if job.is_reminder and missed else None
+        )
         if missed and not job.is_reminder:
             self._tell_missed(job, missed, or_more=len(found.missed) >= MOST_MISSES_COUNTED - 1)
         if not (slot and self._jobs.claim_slot(job.id, slot)):
             return False
+        if job.is_reminder and job.cron and record.outcome == "sending":
+            return True  # the last one has yet to arrive, and says the same
         if not (job.cron and self.is_running(job)):
             self.start(record, slot)
         else:

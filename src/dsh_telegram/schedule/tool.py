@@ -51,7 +51,7 @@ _PARAMETERS = {
 def job_tool(book: JobBook, store: Store, harness: Harness, settings: Settings) -> AgentTool:
     def jobs_of(address: Address) -> dict[str, Job]:
         jobs = map(job_of, store.jobs.current())
-        return {job.id: job for job in jobs if job.chat == address}
+        return {job.id: job for job in jobs if job.chat_id == address.chat_id}
 
     async def route_of(name: str) -> str:
         if model := await harness.model_named(name, harness.rules.default):
@@ -62,7 +62,7 @@ def job_tool(book: JobBook, store: Store, harness: Harness, settings: Settings) 
 
     async def create(call: ToolCall) -> str:
         if len(jobs_of(call.replies.address)) >= MAX_JOBS:
-            raise Declined(f"This conversation already has {MAX_JOBS} jobs.")
+            raise Declined(f"This chat already has {MAX_JOBS} jobs.")
         try:
             job = _draft(book, settings, call.replies.address, call.input)
         except (ValueError, OverflowError) as error:

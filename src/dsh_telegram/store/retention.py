@@ -17,10 +17,10 @@ WHERE may_prune
     AND used_at < iif(job_id = '', ?1, ?2)
     AND NOT (is_current AND (job_id = '' OR job_id IN (SELECT id FROM jobs)))
     AND NOT (job_id = '' AND title IS NOT NULL AND NOT superseded AND place <= ?3)
-    -- A fork is made from its origin's log when it is first opened, and a job's Redo goes back to that.
+    -- A fork is made from its origin's log when it is first opened.
     AND id NOT IN (
         SELECT rtrim(rtrim(undid, '0123456789'), ':') FROM ranked
-        WHERE undid IS NOT NULL AND (NOT created OR (is_current AND job_id != ''))
+        WHERE undid IS NOT NULL AND NOT created
     )
 """
 

@@ -174,6 +174,11 @@ MIGRATIONS = [
         FROM cards JOIN conversations ON conversations.id = conversation_id
         WHERE job_id = jobs.id AND kind = 'result' ORDER BY cards.id DESC LIMIT 1
     );
+    -- A one-off job used to end as its run began.
+    UPDATE jobs SET state = 'active' WHERE json_extract(definition, '$.once_at') AND id IN (
+        SELECT job_id FROM conversations JOIN inbox ON conversations.id = conversation_id
+        WHERE inbox.state IN ('waiting', 'running')
+    );
     CREATE TABLE notes (id INTEGER PRIMARY KEY AUTOINCREMENT, chat_id INTEGER NOT NULL, text TEXT NOT NULL);
     CREATE TABLE news (
         id INTEGER PRIMARY KEY,

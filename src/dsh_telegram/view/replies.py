@@ -145,6 +145,7 @@ class Replies:
         rank: Rank = Rank.REPLY,
         series: str = "",
         before: Sequence[Outgoing] = (),
+        due_at: float = 0,
     ) -> Card:
         """Of a series of cards that wait, only the latest are sent."""
         *earlier, last = [*before, *self.messages(text)]
@@ -152,7 +153,9 @@ class Replies:
             card = self._cards.add(self.conversation_id, kind, {"shown": last.text.dump()})
             writes = [
                 *earlier,
-                replace(last, keyboard=self.keyboard(card, buttons), silent=last.silent or silent),
+                replace(
+                    last, keyboard=self.keyboard(card, buttons), silent=last.silent or silent, due_at=due_at
+                ),
             ]
             self.post(writes, reply_to, card_id=card.id, rank=rank, series="" if earlier else series)
         return card

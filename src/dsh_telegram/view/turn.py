@@ -10,7 +10,18 @@ from dsh_telegram.view.thinking import Thinking, without_thinking
 
 # More than is ever shown, so that a secret is masked whole before it is cut.
 _REASONING_CHARACTERS = 1000
-_SUBJECT_KEYS = ("command", "file_path", "pattern", "path", "url", "query", "description", "name", "job_id")
+_SUBJECT_KEYS = (
+    "command",
+    "file_path",
+    "pattern",
+    "path",
+    "url",
+    "query",
+    "description",
+    "name",
+    "job_id",
+    "action",
+)
 
 
 def subject_of(tool_input: dict[str, Any]) -> str:

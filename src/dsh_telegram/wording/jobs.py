@@ -62,10 +62,15 @@ def missed(label: str, first: datetime, times: int, or_more: bool) -> str:
     return form.format(job=label, time=moment(first))
 
 
-def reminder(text: str, lateness: float) -> Text:
-    is_late = lateness > _NOTICEABLY_LATE_SECONDS
-    return paragraphs(
-        f"⏰ {text}", italic(_("Late by {time}.").format(time=duration(lateness))) if is_late else None
+def reminder(text: str) -> str:
+    return f"⏰ {text}"
+
+
+def late(seconds: float) -> Text | None:
+    return (
+        italic(_("Late by {time}.").format(time=duration(seconds)))
+        if seconds > _NOTICEABLY_LATE_SECONDS
+        else None
     )
 
 

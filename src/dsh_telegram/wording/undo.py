@@ -75,7 +75,11 @@ def offer(
     ends: Background,
     model: Model | None,
 ) -> Text:
-    questions = {"undo": _("↩️ Undo the last turn?"), "retry": _("🔁 Undo the last turn, and run it again?")}
+    questions = {
+        "undo": _("↩️ Undo the last turn?"),
+        "undo run": _("↩️ Undo this run?"),
+        "retry": _("🔁 Undo the last turn, and run it again?"),
+    }
     files: list[Text | str | None] = (
         [not_recorded(plan)]
         if isinstance(plan, Gap)
@@ -87,7 +91,7 @@ def offer(
         ]
     )
     effects = sentences(
-        _("The conversation goes back to before it."),
+        _("The conversation goes back to before it.") if kind != "undo run" else None,
         _("The model becomes {name}.").format(name=sessions.model_name(model)) if model else None,
         _("The running turn is stopped.") if has_turn else None,
         _("This also ends {work}.").format(work=", ".join(turns.background_work(ends)))
@@ -113,6 +117,8 @@ def done(kind: str, plan: Plan | Gap) -> Text:
     headline = {
         "undo": _("↩️ Undone. The conversation is back to before that turn."),
         "redo": _("↪️ Redone. The conversation has that turn again."),
+        "undo run": _("↩️ Undone."),
+        "redo run": _("↪️ Redone."),
         "rewind": _(
             "⏪ The conversation is back to before the turn that was refused. The files are as it left them."
         ),
