@@ -27,8 +27,8 @@ def plant(bridge, module, name, also="None", code=""):
 
 
 def goes_on_and_never_meets_it_again(bridge, telegram):
-    telegram.say("next")
-    telegram.expect("echo: next")
+    telegram.say("the next message")
+    telegram.expect("the next message")
     bridge.settle()
     bridge.kill()
     bridge.start()

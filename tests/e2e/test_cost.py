@@ -87,7 +87,7 @@ def test_a_paused_turn_can_be_stopped_and_jobs_are_skipped_and_say_so_once(bridg
         clock.set(f"2027-01-04T{hour}:00:00+00:00")
         wait_until(lambda hour=hour: len(bridge.query("SELECT 1 FROM job_slots")) == int(hour) - 5)
         bridge.settle()
-    assert [text[:16] for text in telegram.texts()] == ["⏰ Hourly has met"]
+    assert ["Hourly\n\n⚠️ It has met the daily" in text for text in telegram.texts()] == [True]
     model.on("work", spending)
     telegram.say("work")
     telegram.press(telegram.expect("1,200 tokens"), "Go on")

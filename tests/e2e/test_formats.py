@@ -25,13 +25,13 @@ def test_a_stored_database_is_taken_up_where_it_was_left(bridge, telegram, model
     bridge.start(enableSchedules=True)
     assert telegram.expect("An undelivered answer").styled("bold") == ["undelivered"]
     telegram.expect("⏰ Dentist")
-    telegram.expect("echo: a waiting prompt")
+    telegram.expect("a waiting prompt")
     assert model.expect("a waiting prompt").body["model"] == "deepseek-v4-pro"
     if version >= 2:
         telegram.expect("Did you mean /status?")
         assert bridge.query("SELECT count(*) FROM outbox WHERE state = 'aside'") == [(1,)]
     if version >= 4:
-        telegram.expect("echo: a queued request\n[Attached file, saved at: kept.txt]")
+        telegram.expect("a queued request\n[Attached file, saved at: kept.txt]")
         telegram.expect("Model: deepseek-flash")
     telegram.update_ids = itertools.count(1000)  # the stored ones count as seen
     telegram.say("/access")

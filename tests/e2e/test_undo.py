@@ -263,7 +263,8 @@ def test_a_card_from_the_middle_of_a_turn_is_brought_up_to_date(bridge, telegram
 
 def test_a_file_that_runs_by_itself_does_not_come_back_unchecked(bridge, telegram, model):
     # A snapshot is to find it before the guard does, and no dying command is to cover the undo.
-    bridge.inject({"sandbox.guard._LOOK_EVERY_SECONDS": 60, "sandbox.box._DYING_SECONDS": 0})
+    late = {"sandbox.guard._LOOK_EVERY_SECONDS": 60, "sandbox.project._HEAD_START_SECONDS": 60}
+    bridge.inject(late | {"sandbox.box._DYING_SECONDS": 0})
     bridge.start(streaming="off")
     planting = "until [ -e go ]; do sleep 0.05; done; echo planted > .envrc; sleep 60"
     bridge.results_of(bash(planting, run_in_background=True), prompt="plant")
