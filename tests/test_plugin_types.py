@@ -13,7 +13,7 @@ TOOLS = REPOSITORY / ".tools/node_modules"
 # Each <right|wrong> is written both ways, so that the spelling alone decides what is reported.
 PROBE = """\
 import { services } from './serve.mjs'
-import { inject } from './workspace-reconciliation.mjs'
+import { inject } from './workspaces.mjs'
 import { <defineTool|defineTol> as tool# } from '@deepseek-ai/dsh-tools'
 import * as package# from '@deepseek-ai/<dsh-agent|dsh-agnt>'
 services.push('<sessions|sesions>')

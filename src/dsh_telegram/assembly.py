@@ -5,6 +5,7 @@ import gc
 import logging
 import sys
 from collections.abc import Awaitable, Callable
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -129,7 +130,15 @@ class Bridge:
         scope = Scope(
             self._store.conversations.project(address) or self._settings.cwd, self._settings.permission_preset
         )
-        return self._book.scope(address.job_id, scope) if address.job_id else scope
+        if address.job_id:
+            return self._book.scope(address.job_id, scope)
+        if self._settings.desk_sessions and address.chat_id == self._access.users[0]:
+            scope = replace(scope, sees_desk=True)
+        if from_desk := self._store.conversations.from_desk(address):
+            origin, project = from_desk
+            is_attached = origin == "desk" and self._harness.has_desk
+            return replace(scope, project=project, own_project=scope.project, is_attached=is_attached)
+        return scope
 
     def _tell_owner(self, project: Path, renamed: dict[str, str]) -> None:
         tell_of_disabled(self._conversations.replies(Address(self._access.users[0])), project, renamed)
@@ -194,10 +203,15 @@ class Bridge:
             self._health.report(problem)
 
     async def _follow_runtime(self) -> None:
+        told: set[str] = set()
         while True:
             await self._harness.changed.wait()
             self._harness.changed.clear()
             if self._harness.outage:
                 self._health.report(wording.problems.outage(self._harness.outage))
+            for name, problem in self._harness.failing_servers.items():
+                if name not in told:
+                    self._health.report(wording.problems.server_fails(name, problem))
+            told = set(self._harness.failing_servers)
             self._health.changed.set()
             self._conversations.ring_all()

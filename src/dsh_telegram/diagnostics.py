@@ -41,6 +41,7 @@ def _report(
         "runtime": {
             "ready": harness.ready.is_set(),
             "problem": harness.outage and wording.problems.outage(harness.outage),
+            "failingMcpServers": list(harness.failing_servers),
             "openSessions": len(harness.listeners),
         },
         "queues": {"inbox": store.inbox.depths(), "outbox": store.outbox.depths()},

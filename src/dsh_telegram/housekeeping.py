@@ -6,6 +6,7 @@ import time
 
 from dsh_telegram.config.settings import Settings
 from dsh_telegram.delivery.spool import Spool
+from dsh_telegram.harness import logs
 from dsh_telegram.sandbox.sandbox import Sandbox
 from dsh_telegram.snapshots.keeper import Keeper
 from dsh_telegram.store import DAY_SECONDS, Store
@@ -53,8 +54,6 @@ class Housekeeping:
     async def _prune_sessions(self) -> None:
         retention, now = self._store.retention, time.time()
         if unneeded := retention.unneeded_sessions(now - CHAT_SESSION_SECONDS, now - RUN_SESSION_SECONDS):
-            from dsh_telegram.harness import logs  # kept off the path to the first poll
-
             owns_home = self._settings.dsh_home is None
             removal = await asyncio.to_thread(logs.remove, self._settings.home, unneeded, owns_home)
             with self._store.transaction():

@@ -3,6 +3,7 @@
 import itertools
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -33,6 +34,11 @@ export function apply(ctx, { folder }) {
     return fs.readFileSync(`${folder}/verdict`, 'utf8')
   })
 }
+"""
+# Adds the workspace as the user would have, in the web interface.
+_ADD_WORKSPACE = """
+export const inject = ['workspaceRegistry']
+export const apply = (ctx, { path }) => void ctx.workspaceRegistry.create(path, 'Desk work')
 """
 
 
@@ -95,6 +101,16 @@ class Host:
             ]
         }
 
+    def workspace(self, path):
+        (self.folder / "add.mjs").write_text(_ADD_WORKSPACE)
+        return {"insert": [{"id": "add", "name": "./add.mjs", "config": {"path": str(path)}}]}
+
+    @property
+    def url(self):
+        return wait_until(
+            lambda: re.search(r"http://127\.0\.0\.1:\S+", "".join(self.stdout)), "the address", 90
+        )[0]
+
     @property
     def asked(self):
         path = self.bridge.root / "asked"
@@ -102,6 +118,9 @@ class Host:
 
     def start(self):
         web = ["--no-open", "--port", "0"] if self.profile == "web" else []
+        if web:
+            self.bridge.env["NODE_OPTIONS"] = f'--require "{REPOSITORY}/tests/kit/mend-web-profile.cjs"'
+        self.stdout.clear()
         self.bridge.spawn(
             [DSH, "--profile", self.profile, *web], stdin=subprocess.PIPE, stdout=subprocess.PIPE
         )

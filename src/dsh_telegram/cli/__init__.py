@@ -42,6 +42,7 @@ def _parser() -> argparse.ArgumentParser:
         "--approvals", choices=["reject", "ask"], help="what to do when the agent wants more access"
     )
     setup.add_argument("--schedules", action=argparse.BooleanOptionalAction, help="allow scheduled jobs")
+    setup.add_argument("--desk", action=argparse.BooleanOptionalAction, help="share your own DSH's sessions")
     commands.add_parser("doctor", parents=[shared], help="check everything that the bridge needs")
     service = commands.add_parser("service", parents=[shared], help="run the bridge in the background")
     service.add_argument("action", choices=["install", "uninstall", "status"])

@@ -136,6 +136,23 @@ async def _check_runtime(report: Report, settings: Settings) -> None:
         report.fail("Model", f"{model.route}: {wording.turns.cause_and_cure(failure)} ({failure.message})")
     else:
         report.ok("Model", f"{model.route} answered a one-word test")
+    await _check_servers(report, settings, harness)
     running.cancel()
     await asyncio.wait([running])
+    return None
+
+
+async def _check_servers(report: Report, settings: Settings, harness: Harness) -> None:
+    names = [name for name, server in settings.mcp_servers.items() if not server.disabled]
+    try:
+        await asyncio.wait_for(harness.call("serversStarted"), _MODEL_SECONDS)
+    except (TimeoutError, HarnessError):
+        return report.fail(
+            "MCP servers", f"one of {', '.join(names)} did not answer within {_MODEL_SECONDS} s"
+        )
+    for name in dict.fromkeys([*names, *harness.failing_servers]):
+        if name in harness.failing_servers:
+            report.fail("MCP server", wording.problems.server_fails(name, harness.failing_servers[name]))
+        else:
+            report.ok("MCP server", name)
     return None

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from dsh_telegram import app
+from dsh_telegram.cli import sharing
 from dsh_telegram.cli.pairing import pair
 from dsh_telegram.config import credentials as creds
 from dsh_telegram.config.editing import update_settings
@@ -31,13 +32,20 @@ class Answers:
     users: list[str] | None = None
     approvals: str | None = None
     schedules: bool | None = None
+    desk: bool | None = None
 
 
 def main(options: Namespace) -> None:
     interactive = sys.stdin.isatty() and not options.no_input
     set_up(
         Answers(
-            options.config, interactive, options.workspace, options.user, options.approvals, options.schedules
+            options.config,
+            interactive,
+            options.workspace,
+            options.user,
+            options.approvals,
+            options.schedules,
+            options.desk,
         )
     )
     print("Start the bridge with `dsh-telegram run`, or restart it if it is running.")
@@ -49,12 +57,17 @@ def set_up(answers: Answers) -> None:
     settings, changes = _choose_workspace(answers, existing, file)
     stored = creds.read_stored(settings)
     token, bot_name = _choose_token(answers, settings, str(stored.get("botToken") or ""))
-    key = _choose_key(answers, settings)
+    before, changes = settings, changes | _choose_desk(answers, settings)
+    settings = parse_settings(existing | changes, file)
+    key = _choose_key(answers, before if DEEPSEEK_KEY in stored_keys(before) else settings)
     changes |= _choose_behaviour(answers, settings)
     allowed = _choose_users(answers, settings, stored, token, bot_name)
     credentials = validate(creds.Credentials, allowed | {"botToken": token}, "setup")
     try:
         app.make_workspace(settings)
+        if settings.home != before.home:
+            with app.sole_owner(before):
+                sharing.bring_along(before, settings)
         update_settings(file, changes)
         creds.save_credentials(settings, credentials)
         if key:
@@ -119,6 +132,19 @@ async def _check_bot(answers: Answers, settings: Settings, token: str) -> str:
         name = await checked_name(api, may_remove_webhook)
     print(f"The token is @{name}'s.")
     return name
+
+
+def _choose_desk(answers: Answers, settings: Settings) -> dict[str, object]:
+    home, wanted = sharing.desks_home(settings), answers.desk
+    if home and answers.interactive and wanted is None:
+        print(f"There is a DSH home at {home}. The bridge can share it, with its skills, AGENTS.md and keys.")
+        print("Your private chat could then open its sessions, and some of those may have full access.")
+        wanted = _yes("Go on with the desk's sessions from your phone?", settings.desk_sessions)
+    if wanted and not home:
+        raise ConfigError("--desk: there is no DSH home at ~/.dsh. Start DSH once, or set DSH_HOME.")
+    if wanted:
+        return {"deskSessions": True, "dshHome": str(home)}
+    return {"deskSessions": False} if wanted is False and settings.desk_sessions else {}
 
 
 def _choose_key(answers: Answers, settings: Settings) -> str:

@@ -14,6 +14,14 @@ from dsh_telegram.view.replies import Button
 _GRANTS_A_PAGE = 12
 
 
+def _shown(granted: str) -> str:
+    return (
+        wording.sandbox.tool_name(granted.removeprefix(grants.TOOL))
+        if granted.startswith(grants.TOOL)
+        else granted
+    )
+
+
 class AccessCommands:
     def __init__(self, settings: Settings, sandbox: Sandbox, conversations: Conversations) -> None:
         self._settings, self._sandbox, self._conversations = settings, sandbox, conversations
@@ -30,8 +38,6 @@ class AccessCommands:
             conversation.confinement.cut_what_was_taken_back()
 
     def _show(self, request: Request, start: int) -> None:
-        if self._settings.network == "open":
-            return request.show(wording.sandbox.network_is_open())
         store, replies = request.store, request.conversation.replies
         labels: dict[str, str | None] = {grants.ALWAYS: None}
         if session := store.sessions.current(replies.conversation_id):
@@ -42,11 +48,11 @@ class AccessCommands:
         given = [(holder, host) for holder in labels for host in store.grants.hosts([holder])]
         page = page_of(given, start, _GRANTS_A_PAGE, "access")
         lines = [
-            wording.sandbox.grant(host, labels[holder], holder == grants.ALWAYS)
+            wording.sandbox.grant(_shown(host), labels[holder], holder == grants.ALWAYS)
             for holder, host in page.items
         ]
         rows = [
-            [Button(wording.sandbox.take_back_button(host), "take_back", [holder, host, page.start])]
+            [Button(wording.sandbox.take_back_button(_shown(host)), "take_back", [holder, host, page.start])]
             for holder, host in page.items
         ]
         configured = [
@@ -54,7 +60,9 @@ class AccessCommands:
             *(f"localhost:{port}" for port in self._settings.host_ports),
         ]
         return request.show(
-            wording.sandbox.access(lines, configured), [*rows, page.more] if rows else (), "access"
+            wording.sandbox.access(lines, configured, self._settings.network == "open"),
+            [*rows, page.more] if rows else (),
+            "access",
         )
 
     async def decide(self, request: Request) -> None:
@@ -62,7 +70,8 @@ class AccessCommands:
         if not holder:
             outcome = wording.asks.denied()
         elif holder == grants.ALWAYS:
-            outcome = wording.sandbox.allowed_always()
+            is_tool = host.startswith(grants.TOOL)
+            outcome = wording.sandbox.tool_allowed_always() if is_tool else wording.sandbox.allowed_always()
         elif request.conversation.scope().is_watched:
             outcome = wording.sandbox.allowed()
             # The card may be from before a /new.

@@ -35,7 +35,11 @@ def _enter(request: Request, offer: Offer) -> None:
     conversation = request.conversation
     if offer.unfit:
         request.reply(wording.problems.warning(wording.projects.unfit(offer.name, offer.unfit)))
-    elif offer.path == conversation.scope().project and not conversation.is_switching:
+    elif (
+        offer.path == (scope := conversation.scope()).project
+        and not scope.own_project
+        and not conversation.is_switching
+    ):
         request.reply(wording.projects.already_in(offer.name))
     else:
         switch = Switch.of(request.prompt, kind="project", text=offer.name, files=(), project=str(offer.path))

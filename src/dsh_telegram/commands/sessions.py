@@ -4,12 +4,14 @@ import asyncio
 from datetime import datetime
 
 from dsh_telegram import wording
+from dsh_telegram.commands import desk
 from dsh_telegram.commands.request import Request
 from dsh_telegram.config.settings import Settings
 from dsh_telegram.conversation.state import Activity
 from dsh_telegram.conversation.work import DshCommand, Switch
 from dsh_telegram.delivery.order import Rank
 from dsh_telegram.harness.client import PATIENCE_SECONDS
+from dsh_telegram.render.text import paragraphs
 from dsh_telegram.store.retention import SESSIONS_LISTED
 from dsh_telegram.view.replies import Button
 
@@ -42,7 +44,7 @@ async def compact(request: Request) -> None:
 
 async def offer(settings: Settings, request: Request) -> None:
     await request.after_switches()
-    project = request.conversation.scope().project
+    scope = request.conversation.scope()
     sessions, conversation_id = request.store.sessions, request.conversation.replies.conversation_id
     current = sessions.current(conversation_id)
     buttons = [
@@ -51,11 +53,14 @@ async def offer(settings: Settings, request: Request) -> None:
             "resume",
             [record.id, record.title],
         )
-        for record in sessions.used(conversation_id, project, settings.cwd, SESSIONS_LISTED)
+        for record in sessions.used(conversation_id, scope.chosen_project, settings.cwd, SESSIONS_LISTED)
         if not current or record.id != current.id
     ]
-    text = wording.sessions.which() if buttons else wording.sessions.none_earlier()
-    request.show(text, [[button] for button in buttons], "sessions")
+    at_desk, more = (
+        await desk.listing(request, current.id if current else "") if scope.sees_desk else (None, [])
+    )
+    text = wording.sessions.which() if buttons or more else wording.sessions.none_earlier()
+    request.show(paragraphs(text, at_desk), [[button] for button in more + buttons], "sessions")
 
 
 async def export(request: Request) -> None:

@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from dsh_telegram import wording
-from dsh_telegram.commands import tasks
+from dsh_telegram.commands import desk, tasks
 from dsh_telegram.commands.request import Request
 from dsh_telegram.commands.turns import RunningJobs
 from dsh_telegram.conversation.session import Session
@@ -39,15 +39,18 @@ class Status:
         session, project = conversation.session, conversation.scope().project
         if isinstance(session.blocked_by, ProjectUnfit) and project.is_dir():
             session.unblock()
-        used, is_planning, info = (
-            await self._ask_dsh(session) if harness.ready.is_set() else (None, False, None)
-        )
+        is_handed_over = conversation.follower.desk.has_the_session
+        may_ask = harness.ready.is_set() and not is_handed_over
+        used, is_planning, info = await self._ask_dsh(session) if may_ask else (None, False, None)
+        scope, standing = conversation.scope(), conversation.follower.desk.standing
         facts, background = conversation.facts(), conversation.follower.background
         doing, last = activity(facts), self._health.problems[-1] if self._health.problems else None
         model = session.model if facts.runtime_is_up else None
         task_lines, task_buttons = tasks.listing(background)
         text = words.report(
-            state=wording.usage.paused() if is_paused(facts) else self._headline(session, doing, project),
+            state=wording.usage.paused()
+            if is_paused(facts)
+            else self._headline(session, doing, project, is_handed_over),
             unsent=conversation.replies.unsent(),
             jobs=self.running_jobs(conversation.replies.address),
             project=project.name,
@@ -58,7 +61,12 @@ class Status:
             background=background,
             tasks=task_lines,
             context=(used, info.context_window if info else None),
-            permission=conversation.scope().permission,
+            permission=wording.desk.permission_in_status(standing.permission if standing else None)
+            if scope.is_attached
+            else scope.permission,
+            failing_servers=[
+                wording.problems.server_fails(*each) for each in harness.failing_servers.items()
+            ],
             network_is_open=self._sandbox.is_open,
             sandbox_problem=self._sandbox.problem,
             poll_problem=self._health.poll_problem,
@@ -72,15 +80,22 @@ class Status:
         )
         top = [Button(words.refresh_button(), "status"), Button(words.model_button(), "model")]
         bottom = [action, Button(wording.sessions.new_button(), "new")]
-        request.show(text, [*task_buttons, top, bottom], "status", Rank.NOW)
+        to_desk = (
+            [Button(wording.desk.hand_over_button(), desk.HAND_OVER_ACTION)]
+            if scope.sees_desk and not is_handed_over
+            else []
+        )
+        request.show(text, [*task_buttons, top, bottom, to_desk], "status", Rank.NOW)
 
-    def _headline(self, session: Session, doing: Activity, project: Path) -> str:
+    def _headline(self, session: Session, doing: Activity, project: Path, is_handed_over: bool) -> str:
         if self._harness.outage:
             return wording.status.runtime_down(self._harness.outage)
         if not project.is_dir():
             return wording.status.blocked(ProjectUnfit(project))
         if reason := session.blocked_by or session.held_up_by:
             return wording.status.blocked(reason)
+        if is_handed_over:
+            return wording.desk.at_the_desk()
         if not self._harness.ready.is_set():
             return wording.status.starting()
         return wording.status.stopping() if session.phase is Phase.CLOSING else _HEADLINES[doing]()

@@ -6,7 +6,7 @@ from functools import partial
 from typing import Literal
 
 from dsh_telegram import wording
-from dsh_telegram.commands import files, memory, projects, sessions, shell, tasks, turns
+from dsh_telegram.commands import desk, files, memory, projects, sessions, shell, tasks, turns
 from dsh_telegram.commands.access import AccessCommands
 from dsh_telegram.commands.models import ModelCommands
 from dsh_telegram.commands.request import Handler, Request
@@ -56,16 +56,16 @@ def commands(
     return [
         Command("status", words.about_status, status.show),
         Command("stop", words.about_stop, partial(turns.stop, status.running_jobs), ("cancel", "abort")),
-        Command("diff", words.about_diff, undo.diff),
-        Command("undo", words.about_undo, undo.undo, ("revert",)),
-        Command("retry", words.about_retry, undo.retry, takes="words"),
+        Command("diff", words.about_diff, desk.unless_attached(undo.diff)),
+        Command("undo", words.about_undo, desk.unless_attached(undo.undo), ("revert",)),
+        Command("retry", words.about_retry, desk.unless_attached(undo.retry), takes="words"),
         Command(
             "project", words.about_project, partial(projects.choose, settings), ("projects",), takes="words"
         ),
         Command("queue", words.about_queue, turns.queue, takes="all"),
         Command("steer", words.about_steer, turns.steer, takes="all"),
         Command("new", words.about_new, sessions.new, ("clear",), takes="all"),
-        Command("model", words.about_model, models.choose, ("models",), takes="words"),
+        Command("model", words.about_model, desk.unless_attached(models.choose), ("models",), takes="words"),
         Command("sessions", words.about_sessions, partial(sessions.offer, settings), ("resume",)),
         Command("compact", words.about_compact, sessions.compact),
         Command("plan", words.about_plan, partial(turns.pass_to_dsh, "plan"), takes="all"),
@@ -85,19 +85,19 @@ def actions(
     status: Status, models: ModelCommands, access: AccessCommands, usage: UsageCommands, settings: Settings
 ) -> dict[str, Handler]:
     """These names are stored with the buttons, so they must not change."""
-    return {
+    return desk.ACTIONS | {
         "status": status.show,
         "stop": partial(turns.stop, status.running_jobs),
         "interrupt": turns.interrupt,
         "new": sessions.new,
-        "model": models.offer,
+        "model": desk.unless_attached(models.offer),
         "compact": sessions.compact,
         "continue": turns.continue_turn,
         "answer": turns.answer,
         "run_held": turns.run_held,
         "run_held_with": turns.run_held_with,
         "discard_held": turns.discard_held,
-        "pick_model": models.pick,
+        "pick_model": desk.unless_attached(models.pick),
         "resume": sessions.resume,
         "retry": sessions.try_again,
         "access": access.show,

@@ -67,6 +67,13 @@ def why_unfit(settings: Settings, project: Path) -> Unfit | None:
     return next((offer.unfit for offer in offers(settings) if offer.path == project), unknown)
 
 
+def why_unfit_from_desk(settings: Settings, project: Path) -> Unfit | None:
+    """The user has chosen it at the desk, so it need not be among the projects."""
+    if settings.private_place_overlapping(project):
+        return Unfit.HOLDS_OUR_DATA
+    return None if project.is_dir() else Unfit.GONE
+
+
 def named(typed: str, among: list[Offer]) -> Offer | None:
     """By its name or path, or by a start of its name that no other has."""
     word = typed.casefold().rstrip("/")

@@ -54,6 +54,8 @@ def store_key(settings: Settings, name: str, key: str) -> None:
 def provider_keys(settings: Settings) -> list[str]:
     """The secrets that DSH itself holds. The bot token is not among them."""
     inherited = [v for k, v in os.environ.items() if _SECRET_NAME.search(k) and k != TOKEN_VARIABLE]
+    for server in settings.mcp_servers.values():
+        inherited += server.secrets(os.environ, _SECRET_NAME)
     return [key for key in [*stored_keys(settings).values(), *inherited] if len(key) >= SHORTEST_KEY]
 
 

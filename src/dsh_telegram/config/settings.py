@@ -14,6 +14,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo, fie
 from dsh_telegram.config.hosts import Hosts
 from dsh_telegram.config.jobs import JobSettings, Permission, capped
 from dsh_telegram.config.parsing import Section, listed, one_or_many, read_yaml, validate
+from dsh_telegram.config.servers import McpServers
 from dsh_telegram.errors import ConfigError
 
 APP_NAME = "dsh-telegram"
@@ -107,6 +108,8 @@ class Settings(Section):
     publish_ports: Ports = ()
     pass_env: Variables = ()
     network: Literal["filtered", "open"] = "filtered"
+    mcp_servers: McpServers = {}  # noqa: RUF012
+    desk_sessions: bool = False
     provider: str | None = None
     model: str | None = None
     reasoning_effort: str | None = None
@@ -178,6 +181,15 @@ class Settings(Section):
             raise ValueError(f"passEnv: {TOKEN_VARIABLE} is never passed to the agent")
         if both := set(self.host_ports) & set(self.publish_ports):
             raise ValueError(f"publishPorts: {min(both)} is in hostPorts too. A port can lead only one way")
+        return self
+
+    @model_validator(mode="after")
+    def _desk_is_named(self) -> Self:
+        if self.desk_sessions and not self.dsh_home:
+            raise ValueError(
+                "deskSessions: it needs dshHome, such as ~/.dsh. Take the key out, and run "
+                "`dsh-telegram setup --desk`, which sets both and brings your chats' sessions along"
+            )
         return self
 
     @model_validator(mode="after")

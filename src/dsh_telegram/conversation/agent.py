@@ -1,7 +1,9 @@
 """What the agent asks of its chat during a turn: approvals, answers, the sending of files, and our own tools."""
 
+import asyncio
+import contextlib
 import json
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -57,6 +59,30 @@ class AgentRequests:
         self._confinement, self._brake, self._recorder = confinement, brake, recorder
         self._tools, self._asks_for_approval = {tool.name: tool for tool in tools}, asks_for_approval
         self._refused_tools: set[str] = set()
+        self._answering: dict[int, asyncio.Task[Any]] = {}
+
+    @contextlib.contextmanager
+    def withdrawable(self, ask_id: int | None) -> Iterator[None]:
+        task = asyncio.current_task()
+        if ask_id is None or not task:
+            yield
+            return
+        self._answering[ask_id] = task
+        try:
+            yield
+        finally:
+            if self._answering.get(ask_id) is task:
+                del self._answering[ask_id]
+
+    async def withdraw(self, ask_id: int, is_answered: bool) -> None:
+        """DSH no longer waits for it: the desk has answered, or the work that asked has ended."""
+        if task := self._answering.get(ask_id):
+            self._asks.close_those_of(
+                task, wording.desk.answered_there() if is_answered else wording.asks.ended_by_stop()
+            )
+            task.cancel()
+        if is_answered:
+            await self._confinement.settle()  # as after an approval of our own
 
     def tools(self, scope: Scope) -> list[dict[str, Any]]:
         offered = self._tools.values() if scope.is_watched else []
@@ -74,19 +100,21 @@ class AgentRequests:
     async def _answer(self, method: str, params: dict[str, Any], scope: Scope) -> object:
         match method:
             case "approve":
-                return "allowed-once" if await self._approve(params, scope) else "rejected"
+                await self._follower.caught_up()
+                return {True: "allowed-once", False: "rejected", None: None}[
+                    await self._approve(params, scope)
+                ]
             case "ask" if not scope.is_watched:
                 raise Declined(briefing.NOBODY_THERE)
             case "ask":
                 await self._follower.caught_up()
                 turn = self._follower.turn
-                return await self._asks.questions(params["questions"], turn.lead_up if turn else "")
+                return await self._asks.questions(
+                    params["questions"], turn.lead_up if turn else "", silent=self._follower.desk.spoke_last
+                )
             case "mayCall":
                 await self._follower.caught_up()
-                return await self._brake.pass_call(params["id"])
-            case "giveUpCall":
-                self._brake.give_up_call(params["id"])
-                return None
+                return await self._brake.pass_call()
             case "willWrite":
                 await self._follower.caught_up()
                 await self._recorder.before_writing(self._follower.turn, params["leavesSandbox"])
@@ -98,9 +126,13 @@ class AgentRequests:
             ToolCall(params["input"], self._replies, self._asks, scope.project)
         )
 
-    async def _approve(self, params: dict[str, Any], scope: Scope) -> bool:
+    async def _approve(self, params: dict[str, Any], scope: Scope) -> bool | None:
+        """None leaves it to the desk."""
         tool, call = params["tool"], dict(params.get("input") or {})
-        if not (scope.is_watched and self._asks_for_approval):
+        is_at_desk = self._follower.desk.spoke_last
+        if not (scope.is_attached or (scope.is_watched and self._asks_for_approval)):
+            if is_at_desk:
+                return None
             # A job that asks in one run asks in each.
             if scope.is_watched or tool not in self._refused_tools:
                 notice = wording.asks.approval_rejected(tool, subject_of(call), scope.is_watched)
@@ -117,7 +149,13 @@ class AgentRequests:
             return wording.asks.approval(tool, str(reason), access, shown, params.get("place"))
 
         yes = wording.asks.allow_button(), wording.asks.allowed()
-        granted = await self._asks.confirm(compose, yes, (wording.asks.deny_button(), wording.asks.denied()))
+        granted = await self._asks.confirm(
+            compose,
+            yes,
+            (wording.asks.deny_button(), wording.asks.denied()),
+            silent=is_at_desk,
+            expires=not (is_at_desk or scope.is_attached),
+        )
         # An approved git push would run whatever hook the agent has just written.
         await self._confinement.settle()
         return granted

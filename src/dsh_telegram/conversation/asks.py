@@ -35,6 +35,7 @@ class _Ask:
     takes_text: bool
     takes_many: bool = False
     labels: Sequence[str] = ()
+    task: asyncio.Task[Any] | None = field(default_factory=asyncio.current_task)
     # A pressed button's value, typed text, or None when the turn has ended.
     inputs: asyncio.Queue[int | Typed | None] = field(default_factory=asyncio.Queue)
 
@@ -82,13 +83,23 @@ class Asks:
             ask.inputs.put_nowait(None)
             self._close(ask, outcome)
 
+    def close_those_of(self, task: asyncio.Task[Any], outcome: str) -> None:
+        for ask in [ask for ask in self._open.values() if ask.task is task]:
+            self._close(ask, outcome)
+
     def _close(self, ask: _Ask, outcome: str) -> None:
         if self._open.pop(ask.card.id, None):
             self._bell.ring()
             self._replies.close_card(ask.card, outcome)
 
     async def _show(
-        self, compose: Callable[[], Text], buttons: Buttons, detail: str = "", *, takes_text: bool
+        self,
+        compose: Callable[[], Text],
+        buttons: Buttons,
+        detail: str = "",
+        *,
+        takes_text: bool,
+        silent: bool,
     ) -> _Ask:
         """The text is the model's and may be huge, so it is put together off the event loop."""
 
@@ -107,7 +118,9 @@ class Asks:
         text, whole = await asyncio.to_thread(prepare)
         if expiries != self._expiries:
             raise Declined(briefing.TURN_OVER)
-        ask = _Ask(self._replies.card(text, buttons, kind=ASK_CARD, before=before + whole), takes_text)
+        ask = _Ask(
+            self._replies.card(text, buttons, kind=ASK_CARD, before=before + whole, silent=silent), takes_text
+        )
         self._open[ask.card.id] = ask
         self._bell.ring()
         return ask
@@ -118,34 +131,40 @@ class Asks:
         yes: tuple[str, str],
         no: tuple[str, str],
         on_yes: Callable[[], None] | None = None,
-    ) -> bool:
-        """Ask once. Each choice is a button's label, and the line that the card ends with."""
+        *,
+        silent: bool = False,
+        expires: bool = True,
+    ) -> bool | None:
+        """Ask once. Each choice is a button's label, and the line that the card ends with. None: it was withdrawn."""
         buttons = [[Button(yes[0], "answer", 1), Button(no[0], "answer", 0)]]
-        ask = await self._show(compose, buttons, takes_text=False)
+        ask = await self._show(compose, buttons, takes_text=False, silent=silent)
         try:
-            granted = await asyncio.wait_for(ask.inputs.get(), CONFIRM_SECONDS) == 1
+            granted = await asyncio.wait_for(ask.inputs.get(), CONFIRM_SECONDS if expires else None) == 1
         except TimeoutError:
             self._close(ask, wording.asks.unanswered())
             return False
-        # The turn may have been stopped since the tap, and the card then says "denied".
-        granted = granted and ask.card.id in self._open
+        # Also if the turn has been stopped since the tap.
+        if ask.card.id not in self._open:
+            return None
         with self._store.transaction():
             self._close(ask, yes[1] if granted else no[1])
             if granted and on_yes:
                 on_yes()
         return granted
 
-    async def questions(self, questions: Sequence[dict[str, Any]], lead_up: str) -> dict[str, Any]:
+    async def questions(
+        self, questions: Sequence[dict[str, Any]], lead_up: str, silent: bool
+    ) -> dict[str, Any]:
         """A question often refers to what was said before it, which the chat may not have seen yet."""
         answers = []
         for number, question in enumerate(questions, 1):
             before = lead_up if number == 1 else ""
             detail = "\n\n".join(filter(None, [before, question.get("detail")]))
-            answers.append(await self._question(question, detail, number, len(questions)))
+            answers.append(await self._question(question, detail, number, len(questions), silent))
         return {"answers": answers}
 
     async def _question(
-        self, question: dict[str, Any], detail: str, number: int, total: int
+        self, question: dict[str, Any], detail: str, number: int, total: int, silent: bool
     ) -> dict[str, Any]:
         options = [(option["label"], option.get("description", "")) for option in question.get("options", [])]
         many = bool(question.get("multiSelect") and options)
@@ -165,7 +184,7 @@ class Asks:
             body = paragraphs(render_markdown(inline), render_markdown(question["question"]))
             return wording.asks.question(number, total, question.get("header", ""), body, options, many)
 
-        ask = await self._show(compose, buttons(), apart, takes_text=True)
+        ask = await self._show(compose, buttons(), apart, takes_text=True, silent=silent)
         ask.takes_many, ask.labels = many, [label for label, _ in options]
         while isinstance(given := await ask.inputs.get(), int) and given != _DONE:
             picked ^= {given}

@@ -79,10 +79,10 @@ class Attachments:
             if notice:
                 self._replies.say(notice, work.message_id, series="not taken in" if outcome.failed else "")
 
-    async def check_model_sees(self, batch: Sequence[Prompt], model: Model) -> None:
-        """DSH drops an image silently if the model is text-only, so the user must be told."""
+    async def check_model_sees(self, batch: Sequence[Prompt], model: Model | None) -> None:
+        """DSH drops an image silently if the model is text-only. With none, it is the desk's, and the plugin checks."""
         harness = self._harness
-        sees = (await harness.model_info(model)).sees_images
+        sees = not model or (await harness.model_info(model)).sees_images
         others = (
             [] if sees else [m for m in await harness.models() if (await harness.model_info(m)).sees_images]
         )
@@ -90,12 +90,12 @@ class Attachments:
         with self._store.transaction():
             for work in batch:
                 self._queue.revise(work, lambda now: replace(now, images_checked=True))
-            if others and self._queue.move(batch, "held"):
+            if model and others and self._queue.move(batch, "held"):
                 offers = [
                     [Button(wording.files.use_model_button(m), "run_held_with", [ids, m.provider, m.name])]
                     for m in others[:_MODELS_OFFERED]
                 ]
                 buttons = [*offers, [Button(wording.files.without_image_button(), "run_held", ids)]]
                 self._replies.card(wording.files.model_is_blind(model, True), buttons, reply_to=message_id)
-            elif not sees and not others:
+            elif model and not sees and not others:
                 self._replies.say(wording.files.model_is_blind(model, False), message_id)

@@ -17,7 +17,7 @@ class Brake:
     def __init__(self, allowance: Allowance, replies: Replies, bell: Bell) -> None:
         self._allowance, self._replies, self._bell = allowance, replies, bell
         self._card: Card | None = None
-        self._calls: dict[int, asyncio.Future[bool]] = {}
+        self._calls: set[asyncio.Future[bool]] = set()
         self.has_asked = False
 
     @property
@@ -26,7 +26,7 @@ class Brake:
 
     @property
     def holds_calls(self) -> bool:
-        return any(not verdict.done() for verdict in self._calls.values())
+        return any(not verdict.done() for verdict in self._calls)
 
     def follow(self, is_paused: bool) -> None:
         if not is_paused:
@@ -50,25 +50,20 @@ class Brake:
             True,
         )
 
-    async def pass_call(self, id: int) -> bool:
+    async def pass_call(self) -> bool:
         """Wait until a model call may be made. False if its turn has been stopped meanwhile."""
         if not self.is_on:
             return True
-        verdict = self._calls[id] = asyncio.Future[bool]()
+        self._calls.add(verdict := asyncio.Future[bool]())
         self._bell.ring()
         try:
             return await verdict
         finally:
-            del self._calls[id]
+            self._calls.remove(verdict)
             self._bell.ring()
 
-    def give_up_call(self, id: int) -> None:
-        """DSH no longer waits for it, as when its goal is paused or its subagent ended."""
-        if (verdict := self._calls.get(id)) and not verdict.done():
-            verdict.set_result(False)
-
     def let_go(self, may_call: bool) -> None:
-        for verdict in self._calls.values():
+        for verdict in self._calls:
             if not verdict.done():
                 verdict.set_result(may_call)
         if self._card:

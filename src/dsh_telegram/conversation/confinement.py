@@ -136,6 +136,16 @@ class Confinement:
                     raise Declined(f"It cannot be written: {error.strerror}.") from None
             case "mayFetch":
                 return await self._why_not_fetch(box, params["url"], params["origin"])
+            case "mayUse" if params["isAtDesk"] and not self.gate.may_use(params["tool"]):
+                return {
+                    "kind": "ask",
+                    "reason": refusals.TOOL_IS_OUTSIDE,
+                }  # as an approval, which the desk sees
+            case "mayUse":
+                is_allowed = await self.gate.admit_tool(
+                    params["tool"], params["input"], lambda: self._box is box
+                )
+                return None if is_allowed else {"kind": "deny", "reason": refusals.TOOL_NOT_ALLOWED}
             case "learnLinks":
                 found = [source["url"] for source in params.get("sources", [])]
                 page = params.get("body", {}).get("content", "")

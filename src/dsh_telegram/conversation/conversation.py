@@ -96,6 +96,8 @@ class Conversation:
             is_defied=self.confinement.is_defied,
             background=self.follower.background.total,
             background_leads_to_turn=self.follower.background.leads_to_turn,
+            is_attached=self.scope().is_attached,
+            desk_spoke_last=self.follower.desk.spoke_last,
             is_job=self.replies.address.job_id != "",
             run_has_answered=self.outcomes.holds_turns,
             has_delegated=self.follower.has_delegated,
@@ -198,10 +200,20 @@ class Conversation:
     def close(self) -> None:
         """For a switch, which says what that ended; or since it is idle."""
         had_turn, background = self.activity.has_turn, self._background
+        if self.scope().is_attached:
+            self._detach(has_work=had_turn or bool(background.total))
+            return
         dropped = self._end_turn(self.queue.of("running"))
         if had_turn or background.total:
             self.ended_by_switch = Stopped(had_turn, background, dropped)
         self.session.dispose()
+
+    def _detach(self, has_work: bool) -> None:
+        self.asks.expire(wording.desk.left_open())
+        dropped = self._end_turn(self.queue.of("running"))
+        if has_work:
+            self.replies.say(wording.desk.goes_on(dropped))
+        self.session.detach()
 
     @property
     def can_interrupt(self) -> bool:

@@ -11,6 +11,7 @@ from dsh_telegram.containment import contained
 from dsh_telegram.conversation.asks import Asks
 from dsh_telegram.conversation.bell import Bell
 from dsh_telegram.conversation.confinement import Confinement
+from dsh_telegram.conversation.desk import Desk
 from dsh_telegram.conversation.outcome import Outcomes
 from dsh_telegram.conversation.queue import Queue
 from dsh_telegram.conversation.recorder import Recorder
@@ -32,6 +33,7 @@ class Follower:
         live: LiveView,
         outcomes: Outcomes,
         confinement: Confinement,
+        desk: Desk,
         bell: Bell,
         on_tools_used: Callable[[str], None],
         on_used: Callable[[str, events.Used], None],
@@ -39,6 +41,7 @@ class Follower:
         self._sessions, self._queue, self._asks, self._live = sessions, queue, asks, live
         self._outcomes, self._bell, self._on_tools_used = outcomes, bell, on_tools_used
         self._confinement, self._on_used, self._recorder = confinement, on_used, recorder
+        self.desk = desk
         self._events: asyncio.Queue[tuple[str, events.Event]] = asyncio.Queue()
         self._cut_off: Turn | None = None
         self._missed_some = False
@@ -60,6 +63,10 @@ class Follower:
         await self.caught_up()
         cut_short = "timeout" if self.timed_out_with else "interrupted" if has_lost_work else None
         await self._outcomes.conclude(session_id, cut_short, self.timed_out_with or events.Background())
+
+    def read_until(self, log_length: int) -> int:
+        """A turn of the web host's may be under way, and must be read from its start again."""
+        return self.turn.start if self.turn else log_length
 
     def replayed(self) -> None:
         self._cut_off, self.stopped_unseen = None, False
@@ -83,12 +90,18 @@ class Follower:
     async def _handle(self, session_id: str, event: events.Event) -> None:
         match event:
             case events.TurnStarted():
-                self.turn = Turn(event.at, event.seq)
+                self.turn = Turn(event.at, event.seq, is_desks=self.desk.spoke_last)
                 self._recorder.turn_started(self.turn)
                 self._confinement.turn_started()
                 self._bell.ring()
             case events.TurnEnded():
                 await self._end_turn(session_id, self.turn or Turn(), event)
+            case events.PromptTaken() | events.DeskPrompt() if self.turn:
+                self.turn.apply(event)
+                self.desk.prompted(self.turn, event)
+                self._bell.ring()
+            case events.Entered() | events.Standing():
+                self.desk.follow(event)
             case events.GoalSet():
                 self._recorder.has_new_goal = not self.turn
             case events.Background():
@@ -128,9 +141,12 @@ class Follower:
         if end.kind == "interrupted" and self.stopped_unseen:
             end = replace(end, kind="aborted")
         await self._confinement.settle()
-        await self._outcomes.deliver(
-            session_id, turn, end, self.timed_out_with or self.background, self._live
-        )
+        if turn.is_desks and self.desk.is_unseen:
+            self.desk.keep_for_later(turn, end)
+        else:
+            await self._outcomes.deliver(
+                session_id, turn, end, self.timed_out_with or self.background, self._live
+            )
         if self._missed_some:
             # The missed event may have been the one that said which prompt this turn took.
             self._outcomes.give_up(session_id, end.cursor)

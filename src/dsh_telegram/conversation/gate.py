@@ -1,4 +1,4 @@
-"""Whether a conversation's agent may reach a host. Where only the user can say, it asks, and waits."""
+"""Whether the agent may reach a host, or use an MCP server's tool. Where only the user can say, it asks, and waits."""
 
 import asyncio
 import time
@@ -11,6 +11,7 @@ from dsh_telegram.conversation import asks
 from dsh_telegram.conversation.bell import Bell
 from dsh_telegram.conversation.scope import Scope
 from dsh_telegram.delivery.order import Rank
+from dsh_telegram.render.text import Text
 from dsh_telegram.sandbox import refusals
 from dsh_telegram.sandbox.hosts import HostRules, Reach
 from dsh_telegram.sandbox.proxy import Refused
@@ -71,22 +72,45 @@ class Gate:
         if reach is not Reach.UNKNOWN:
             return reach
         if not self._scope().is_watched:
-            self._tell_of_job(str(target))
+            self._tell_of_job(
+                str(target), wording.sandbox.job_refused(str(self._scope().job_label), str(target))
+            )
             raise Refused(refusals.unattended(target))
-        question = self._asked.get(str(target))
-        # One that was allowed has since been taken back.
-        if not question or (question.answered.is_set() and not question.is_denied):
-            question = self._ask(target, url, command)
-        await self._wait(question, target, is_waited_for)
+        if not (
+            question := self._question(str(target), wording.sandbox.wants_host(str(target), url, command))
+        ):
+            raise Refused(refusals.too_many(target))
+        await self._wait(question, lambda: is_waited_for() and self.reach(target) is Reach.UNKNOWN)
         if (reach := self.reach(target)) is Reach.UNKNOWN:
             raise Refused(refusals.denied(target) if question.is_denied else refusals.unanswered(target))
         return reach
 
-    def _ask(self, target: Target, url: str, command: str) -> _Question:
+    def may_use(self, tool: str) -> bool:
+        """A job acts with nobody looking, so it has only what was allowed for itself."""
+        holders = [grants.ALWAYS, self.holder] if self._scope().is_watched else [self.holder]
+        return grants.TOOL + tool in self._grants.hosts(holders)
+
+    async def admit_tool(self, tool: str, arguments: str, is_waited_for: Callable[[], bool]) -> bool:
+        if self.may_use(tool):
+            return True
+        if not self._scope().is_watched:
+            self._tell_of_job(
+                grants.TOOL + tool, wording.sandbox.job_refused_tool(str(self._scope().job_label), tool)
+            )
+        elif question := self._question(grants.TOOL + tool, wording.sandbox.wants_tool(tool, arguments)):
+            await self._wait(question, lambda: is_waited_for() and not self.may_use(tool))
+        return self.may_use(tool)
+
+    def _question(self, host: str, text: Text) -> _Question | None:
+        """None if this prompt has had its share of cards."""
+        question = self._asked.get(host)
+        # One that was allowed has since been taken back.
+        if question and (question.is_denied or not question.answered.is_set()):
+            return question
         if not self._cards_left:
-            raise Refused(refusals.too_many(target))
+            return None
         self._cards_left -= 1
-        host, words = str(target), wording.sandbox
+        words = wording.sandbox
         if earlier := self._earlier.pop(host, None):
             self._replies.withdraw_card(earlier)
         buttons = [
@@ -94,16 +118,16 @@ class Gate:
             Button(words.always_button(), HOST_ACTION, [host, grants.ALWAYS]),
             Button(wording.asks.deny_button(), HOST_ACTION, [host, None]),
         ]
-        self._asked[host] = _Question(self._replies.card(words.wants_host(host, url, command), [buttons]))
+        self._asked[host] = _Question(self._replies.card(text, [buttons]))
         return self._asked[host]
 
-    async def _wait(self, question: _Question, target: Target, is_waited_for: Callable[[], bool]) -> None:
+    async def _wait(self, question: _Question, is_waited_for: Callable[[], bool]) -> None:
         give_up_at = time.monotonic() + asks.CONFIRM_SECONDS
         self.waiting += 1
         self._bell.ring()
         try:
             # Another chat's Always may settle it too.
-            while self.reach(target) is Reach.UNKNOWN and is_waited_for() and time.monotonic() < give_up_at:
+            while is_waited_for() and time.monotonic() < give_up_at:
                 if question.answered.is_set():
                     return
                 await wait_for(question.answered, _RECHECK_SECONDS)
@@ -111,13 +135,12 @@ class Gate:
             self.waiting -= 1
             self._bell.ring()
 
-    def _tell_of_job(self, host: str) -> None:
+    def _tell_of_job(self, host: str, text: Text) -> None:
         """Once, however often the job runs."""
         if host not in self._told and self._cards_left:
             self._told.add(host)
             self._cards_left -= 1
             button = Button(wording.sandbox.allow_for_job_button(), HOST_ACTION, [host, self.holder])
-            text = wording.sandbox.job_refused(str(self._scope().job_label), host)
             self._replies.card(text, [[button]], rank=Rank.ANSWER)
 
     def decide(self, host: str, holder: str | None) -> None:

@@ -70,9 +70,12 @@ class Handover:
         # Not the context, which may quote the agent.
         self._confinement.prompted("\n".join(work.text for work in batch))
         with self._store.transaction():
+            self._conversation.follower.desk.user_is_back()
             self._queue.move(batch, "running", run_id=head.id)
             self._store.notes.fix_for(self._session.id)
-            if not head.tries and (title := briefing.title_of(head.summary)):
+            if not (head.tries or self._conversation.scope().own_project) and (
+                title := briefing.title_of(head.summary)
+            ):
                 self._store.sessions.add_to_title(self._session.id, title)
             if text != typed and not head.tries:
                 self._replies.say(wording.queue.token_withheld(), head.message_id)
@@ -134,6 +137,7 @@ class Handover:
     async def command(self, work: DshCommand) -> None:
         session, compacts = self._session, work.text == "/compact"
         self._confinement.prompted(work.text)
+        self._conversation.follower.desk.user_is_back()
         self._queue.move([work], "running")
         self._queue.clear_reactions([work])
         before = await session.call("contextTokens") if compacts else 0

@@ -99,9 +99,11 @@ class Outcomes:
         replies, scope, answer = self.replies, self.scope(), Answer.of(turn.passages())
         prompts = self._prompts_of(turn)
         prompt = prompts[0] if prompts else Prompt()
-        writes = await self._answer_writes(session_id, answer, end, None)
-        if not turn.prompt_ids and background.leads_to_turn:
-            writes = _silent(writes)  # of a goal's rounds and subagents' reports, only the last rings
+        heading = wording.desk.heading(turn.desk_prompt) if turn.desk_prompt else None
+        writes = await self._answer_writes(session_id, answer, end, heading)
+        # Of a goal's rounds and subagents' reports, only the last rings.
+        if turn.is_desks or (not turn.prompt_ids and background.leads_to_turn):
+            writes = _silent(writes)
         # A turn that the bridge turned away, after a stop, is nobody's.
         exchange = self.recorder.exchange_of(turn, prompts) if turn.began_work or turn.prompt_ids else None
         recorded = (
@@ -118,7 +120,11 @@ class Outcomes:
                 self.recorder.keep(replace(exchange, was_refused=was_refused))
             if writes:
                 self._post_answer(writes, prompt, series)
-            if ending := self._ending(turn, end, scope, background, said=bool(writes), asked=bool(prompts)):
+            ending = self._ending(turn, end, scope, background, said=bool(writes), asked=bool(prompts))
+            if ending and turn.is_desks:
+                replies.mention(paragraphs(None if writes else heading, ending))
+            elif ending:
+                ending = paragraphs(None if writes else heading, ending)
                 buttons = self._ways_on(session_id, turn, end, exchange) if scope.project.is_dir() else []
                 self._tell(ending, buttons, prompt.message_id)
             if end.kind == "aborted" or not prompts:

@@ -38,7 +38,8 @@ class Recorder:
 
     def turn_started(self, turn: Turn) -> None:
         turn.starts_exchange, self.has_new_goal = self.has_new_goal, False
-        if (scope := self._scope()).project != self._warmed and scope.permission != "read-only":
+        scope = self._scope()
+        if scope.project != self._warmed and scope.permission != "read-only" and not scope.is_attached:
             self._warmed = scope.project
             self._tasks.start(partial(self._warm, scope))
 
@@ -48,7 +49,7 @@ class Recorder:
 
     def exchange_of(self, turn: Turn | None, running: Sequence[Work] = ()) -> Exchange | None:
         """The one that this turn belongs to, as it stands now; with no turn, the last. It is not stored."""
-        if not (session := self._store.sessions.current(self._conversation_id)):
+        if self._scope().is_attached or not (session := self._store.sessions.current(self._conversation_id)):
             return None
         exchange = self._store.exchanges.get(session.last_exchange)
         if not turn:
@@ -57,6 +58,12 @@ class Recorder:
         if not exchange or (turn.starts_exchange and exchange.id != own.id):
             exchange = own
         exchange = replace(exchange, prompt_ids=sorted({*exchange.prompt_ids, *turn.prompt_ids}))
+        if turn.desk_prompt is not None:
+            # The bridge may not have been there to see whether its tools wrote.
+            title = exchange.title or f"💻 {briefing.title_of(turn.desk_prompt)}"
+            exchange = replace(
+                exchange, title=title, may_have_written=exchange.may_have_written or turn.used_tools
+            )
         for work in running:
             if isinstance(work, Prompt) and work.run_id in turn.prompt_ids:
                 exchange = self._with_prompt(exchange, work)

@@ -29,7 +29,8 @@ def recover(store: Store, access: Access, conversations: Conversations) -> None:
             queue = conversations.at(address).queue
             queue.move([work for work in queue.of("waiting") if work.sender_id not in allowed], "done")
     for user in access.users[:_WARM_CHATS]:
-        conversations.at(Address(user)).session.want()
+        if not (conversation := conversations.at(Address(user))).follower.desk.has_the_session:
+            conversation.session.want()
 
 
 def _close(card: Card, replies: Replies) -> None:

@@ -14,6 +14,7 @@ from dsh_telegram.conversation.bell import Bell
 from dsh_telegram.conversation.brake import Brake
 from dsh_telegram.conversation.confinement import Confinement
 from dsh_telegram.conversation.conversation import Conversation, Surroundings
+from dsh_telegram.conversation.desk import Desk
 from dsh_telegram.conversation.follower import Follower
 from dsh_telegram.conversation.gate import Gate
 from dsh_telegram.conversation.handouts import Handouts
@@ -141,9 +142,20 @@ class Conversations:
             health=self.health,
             timeout_minutes=minutes,
         )
+        desk = Desk(store, replies, queue, recorder, scope)
         on_used = partial(self.allowance.record, replies.conversation_id)
         follower = Follower(
-            store.sessions, recorder, queue, asks, live, outcomes, confinement, bell, on_tools_used, on_used
+            store.sessions,
+            recorder,
+            queue,
+            asks,
+            live,
+            outcomes,
+            confinement,
+            desk,
+            bell,
+            on_tools_used,
+            on_used,
         )
         requests = AgentRequests(
             replies,
@@ -192,7 +204,7 @@ class Conversations:
         )
         handover = Handover(store, self.spool, self.skills, self.token, settings.zone, conversation)
         attachments = Attachments(store, harness, self.fetcher, replies, queue)
-        switching = Switching(store, self.keeper, self.skills, settings.cwd, conversation)
+        switching = Switching(store, self.keeper, self.skills, settings, conversation)
         self._runners[address] = Runner(
             conversation, handover, switching, attachments, self.skills, self.health, tasks, minutes * 60
         )

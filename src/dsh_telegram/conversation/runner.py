@@ -14,9 +14,9 @@ from dsh_telegram.conversation.conversation import Conversation
 from dsh_telegram.conversation.handover import Handover
 from dsh_telegram.conversation.skills import Skills
 from dsh_telegram.conversation.state import Activity, Phase, Plain, Step
-from dsh_telegram.conversation.switching import Switching
+from dsh_telegram.conversation.switching import COPY_ACTION, Switching
 from dsh_telegram.conversation.work import DshCommand, ModelChoice, Prompt, ShellCommand, Switch, Work
-from dsh_telegram.harness.errors import BridgeFailed, HarnessError, LinkClosed, ProjectUnfit
+from dsh_telegram.harness.errors import BridgeFailed, HarnessError, LinkClosed, ProjectUnfit, SessionInUse
 from dsh_telegram.health import Health, backoff
 from dsh_telegram.store.cards import Card
 from dsh_telegram.store.conversations import SessionRecord
@@ -157,12 +157,15 @@ class Runner:
             case state.Fetch():
                 self._start_fetching(step.batch)
             case state.CheckImages():
-                await self._attachments.check_model_sees(step.batch, session.model)
+                is_attached = conversation.scope().is_attached
+                await self._attachments.check_model_sees(step.batch, None if is_attached else session.model)
             case state.Send():
                 self._drop_blocked_card()
                 await self._handover.prompt(step.batch, step.joins_turn)
             case state.Answer():
                 await self._handover.answer(step.batch)
+            case ShellCommand() | ModelChoice() if conversation.scope().is_attached:
+                self._switching.refuse(step)
             case ShellCommand():
                 conversation.shell.start(step)
             case ModelChoice():
@@ -178,8 +181,10 @@ class Runner:
 
     def _after_replay(self, record: SessionRecord) -> None:
         # DSH logs a prompt before the model sees it, so one that no turn has claimed has not run.
-        self._queue.put_back(self._queue.of("running"))
-        is_news = self._conversation.scope().is_watched and not self._conversation.follower.stopped_unseen
+        scope, follower = self._conversation.scope(), self._conversation.follower
+        claimed = follower.turn.prompt_ids if follower.turn else ()
+        self._queue.put_back([work for work in self._queue.of("running") if work.run_id not in claimed])
+        is_news = scope.is_watched and not (scope.is_attached or follower.stopped_unseen)
         if record.background and is_news:
             self._replies.say(wording.turns.background_lost(record.background))
 
@@ -231,9 +236,12 @@ class Runner:
             if isinstance(reason, ProjectUnfit)
             else Button(words.new_button(), "new")
         )
-        return self._replies.card(
-            words.blocked(reason), [[way_out, Button(words.try_again_button(), "retry")]]
-        )
+        copy = Button(wording.desk.copy_button(), COPY_ACTION, self._session.id)
+        rows = [
+            [copy] if isinstance(reason, SessionInUse) else [],
+            [way_out, Button(words.try_again_button(), "retry")],
+        ]
+        return self._replies.card(words.blocked(reason), rows)
 
     def _drop_blocked_card(self) -> None:
         if self._blocked_card:

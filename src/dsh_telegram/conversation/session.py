@@ -4,6 +4,7 @@ import asyncio
 import logging
 import time
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +23,7 @@ from dsh_telegram.harness import events
 from dsh_telegram.harness.client import SANDBOX_REQUESTS, Harness
 from dsh_telegram.harness.errors import (
     Declined,
+    DeskClosed,
     HarnessError,
     LinkClosed,
     ModelNotAllowed,
@@ -33,11 +35,13 @@ from dsh_telegram.harness.models import Model
 from dsh_telegram.store import Store
 from dsh_telegram.store.conversations import SessionRecord
 from dsh_telegram.store.exchanges import origin_of
+from dsh_telegram.timing import wait_for
 
 log = logging.getLogger(__name__)
 
 # The runtime of a bridge that was just killed takes a moment to let go of its sessions.
 _HANDOVER_SECONDS = 6
+_OPENING_SECONDS = 1
 
 
 class Session:
@@ -91,6 +95,8 @@ class Session:
     @property
     def model(self) -> Model:
         rules = self._harness.rules
+        if self._scope().is_attached:
+            return self._follower.desk.model or rules.default
         if named := self._scope().model:
             return rules.written(named)
         chosen = self._store.conversations.model(self._conversation_id)
@@ -110,6 +116,7 @@ class Session:
         scope = self._scope()
         policy = self._harness.rules.policy(self.model, scope.permission) | {
             "mayStayQuiet": not scope.is_watched,
+            "sharesAsks": scope.is_watched and self._settings.approvals == "ask",
             "notes": briefing.notes(self._store.notes.for_session(self.id)),
         }
         return await self._harness.call(method, sessionId=self.id, policy=policy, **params)
@@ -133,13 +140,12 @@ class Session:
         if self._disposing:
             await asyncio.wait([self._disposing])
         await self._follower.caught_up()
-        sessions, project = self._store.sessions, self._scope().project
-        if unfit := await self._why_unfit(project):
-            raise ProjectUnfit(project, unfit)
-        if not self._harness.rules.allows(self.model) and not self._harness.rules.is_a_jobs(self.model):
-            raise ModelNotAllowed(self.model.route)
+        sessions, scope = self._store.sessions, self._scope()
+        project = scope.project
+        await self._check_allowed(scope)
         record = sessions.current(self._conversation_id) or sessions.start(self._conversation_id, project)
         self.id = record.id
+        self._follower.desk.opening(record.id)
         self._harness.listeners[record.id] = self
         try:
             opened = await self._open_when_free(record)
@@ -151,21 +157,35 @@ class Session:
             raise
         await self._follower.conclude(record.id, has_lost_work=record.background > 0)
         with self._store.transaction():
-            sessions.opened(record.id, opened["cursor"], opened["cwd"])
+            cwd = Path(opened["cwd"]).resolve() if record.origin else Path(opened["cwd"])
+            sessions.opened(record.id, self._follower.read_until(opened["cursor"]), str(cwd))
             on_replayed(record)
         self._follower.replayed()
-        if Path(opened["cwd"]) != project:
-            raise OtherProject(Path(opened["cwd"]), project)
+        if cwd != project:
+            raise OtherProject(cwd, project)
         self._move(Cause.REPLAYED)
 
-    async def _why_unfit(self, project: Path) -> projects.Unfit | None:
+    async def _check_allowed(self, scope: Scope) -> None:
         """With cwd gone, a session still opens, and delivers what its log holds."""
-        is_other = project != self._settings.cwd
-        return await asyncio.to_thread(projects.why_unfit, self._settings, project) if is_other else None
+        rules, record = self._harness.rules, self._store.sessions.current(self._conversation_id)
+        if record and record.origin == "desk" and not scope.sees_desk:
+            raise DeskClosed
+        if scope.is_attached:
+            return
+        if not (rules.allows(self.model) or rules.is_a_jobs(self.model)):
+            raise ModelNotAllowed(self.model.route)
+        why_unfit = (
+            projects.why_unfit_from_desk if scope.own_project and scope.sees_desk else projects.why_unfit
+        )
+        if scope.project != self._settings.cwd and (
+            unfit := await asyncio.to_thread(why_unfit, self._settings, scope.project)
+        ):
+            raise ProjectUnfit(scope.project, unfit)
 
     async def _open_when_free(self, record: SessionRecord) -> Any:
         scope, give_up_at = self._scope(), time.monotonic() + _HANDOVER_SECONDS
-        box = await self._confinement.open(record.id, scope.project, self._harness.runtime_paths)
+        paths = self._harness.runtime_paths
+        box = None if scope.is_attached else await self._confinement.open(record.id, scope.project, paths)
         while True:
             try:
                 async with self._harness.opening:
@@ -175,6 +195,9 @@ class Session:
                         fork=record.undid
                         and dict(zip(("sessionId", "seq"), origin_of(record.undid), strict=True)),
                         cursor=record.cursor,
+                        enters=bool(record.origin) and not record.open,
+                        attach=scope.is_attached,
+                        mayJoin=record.origin != "desk",
                         cwd=str(scope.project),
                         agentPreset=self._settings.agent_preset,
                         timeZone=self._settings.zone.key,
@@ -209,27 +232,33 @@ class Session:
         """Begin to end the turn, its subagents and its commands. What was said so far is still delivered."""
         if self.phase is Phase.OPEN:
             self._move(Cause.CLOSE)
-            self._let_go()
+            self._let_go(only_detach=False)
+
+    def detach(self) -> None:
+        """Begin to leave a session of the desk's, whose work goes on."""
+        if self.phase is Phase.OPEN:
+            self._move(Cause.CLOSE)
+            self._let_go(only_detach=True)
 
     def block(self, reason: HarnessError) -> None:
         self.blocked_by = reason
         self._move(Cause.FAILED)
         if self.id in self._harness.listeners:
-            self._let_go()
+            self._let_go(only_detach=self._scope().is_attached)
 
     def unblock(self) -> None:
         if self.phase is Phase.BLOCKED:
             self._move(Cause.RETRY)
 
-    def _let_go(self) -> None:
-        self._disposing = self._disposing or self._tasks.start(self._dispose)
+    def _let_go(self, only_detach: bool) -> None:
+        self._disposing = self._disposing or self._tasks.start(partial(self._dispose, only_detach))
 
-    async def _dispose(self) -> None:
+    async def _dispose(self, only_detach: bool) -> None:
         try:
-            cursor = await self._close_in_dsh()
+            cursor = await self._close_in_dsh(only_detach)
             await self._follower.conclude(self.id)
             if cursor is not None:
-                self._store.sessions.closed(self.id, cursor)
+                self._store.sessions.closed(self.id, self._follower.read_until(cursor))
         finally:
             self._harness.listeners.pop(self.id, None)
             self._confinement.close()
@@ -237,10 +266,10 @@ class Session:
             self._disposing = None
             self._move(Cause.DISPOSED)
 
-    async def _close_in_dsh(self) -> int | None:
+    async def _close_in_dsh(self, only_detach: bool) -> int | None:
         """Returns the length of the log."""
         try:
-            cursor: int | None = await self._harness.call("close", sessionId=self.id)
+            cursor: int | None = await self._harness.call("close", sessionId=self.id, onlyDetach=only_detach)
         except HarnessError as error:
             if not isinstance(error, LinkClosed):
                 log.warning("A session could not be closed. %s", wording.problems.cause(error))
@@ -254,8 +283,15 @@ class Session:
         self._follower.add(self.id, event)
 
     async def on_request(self, method: str, params: dict[str, Any]) -> object:
-        if method in SANDBOX_REQUESTS:
-            return await self._confinement.answer(method, params)
-        if self.phase is not Phase.OPEN and method != "mayCall":
-            raise Declined(briefing.TURN_OVER)
-        return await self._requests.answer(method, params, self._scope())
+        if method == "withdraw":
+            await self._requests.withdraw(params["askId"], params["isAnswered"])
+            return None
+        with self._requests.withdrawable(params.get("askId")):
+            if method in SANDBOX_REQUESTS:
+                return await self._confinement.answer(method, params)
+            # An agent of the web host's may be at work already.
+            while self.phase is Phase.OPENING:
+                await wait_for(self._settled, _OPENING_SECONDS)
+            if self.phase is not Phase.OPEN and method != "mayCall":
+                raise Declined(briefing.TURN_OVER)
+            return await self._requests.answer(method, params, self._scope())

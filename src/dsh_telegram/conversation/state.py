@@ -69,6 +69,8 @@ class Facts:
     question_message: int | None = None  # that of an open question, which the next message answers
     background: int = 0
     background_leads_to_turn: bool = False  # there are subagents or a goal, and not only commands
+    is_attached: bool = False  # to a session of the desk's
+    desk_spoke_last: bool = False
     is_job: bool = False
     run_has_answered: bool = False  # a turn of a job's run has ended
     has_delegated: bool = False  # the session has had subagents or a goal
@@ -127,6 +129,8 @@ def is_stalled(facts: Facts) -> bool:
 
 def shows_progress(facts: Facts) -> bool:
     """Whether the chat has a live message. One that says "Processing" while nothing can be would mislead."""
+    if facts.desk_spoke_last and not (facts.is_attached or facts.running or facts.waiting):
+        return False
     doing = activity(facts)
     return not (
         is_stalled(facts) or doing is Activity.IDLE or (doing is Activity.PREPARING and is_paused(facts))
@@ -142,8 +146,9 @@ def is_paused(facts: Facts) -> bool:
 
 
 def counts_time(facts: Facts) -> bool:
-    """Whether the turn's time limit is running down."""
-    return facts.phase is Phase.OPEN and activity(facts) is Activity.RUNNING
+    """Whether the turn's time limit is running down. The desk's work has none."""
+    is_ours = not (facts.is_attached or facts.desk_spoke_last)
+    return is_ours and facts.phase is Phase.OPEN and activity(facts) is Activity.RUNNING
 
 
 @dataclass(frozen=True)
@@ -261,6 +266,8 @@ def _while_open(facts: Facts) -> Step:
     if not (waiting := _for_the_agent(facts)):
         if activity(facts) is not Activity.IDLE or facts.background or facts.has_shell_command:
             return Wait()
+        if facts.is_attached:
+            return Wait()  # the chat follows it until it chooses another
         left = IDLE_SECONDS - facts.quiet_seconds
         return Wait(left) if left > 0 else Plain.CLOSE
     head = waiting[0]

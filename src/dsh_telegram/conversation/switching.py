@@ -5,10 +5,13 @@ from dataclasses import replace
 from pathlib import Path
 
 from dsh_telegram import wording
+from dsh_telegram.config import projects
+from dsh_telegram.config.settings import Settings
 from dsh_telegram.conversation.conversation import Conversation
 from dsh_telegram.conversation.skills import Skills
 from dsh_telegram.conversation.work import Switch, Work
 from dsh_telegram.delivery.order import Rank
+from dsh_telegram.harness import logs
 from dsh_telegram.harness.errors import ProjectUnfit
 from dsh_telegram.harness.models import Model
 from dsh_telegram.render.text import Text, paragraphs
@@ -17,9 +20,15 @@ from dsh_telegram.snapshots.keeper import Keeper
 from dsh_telegram.store import Store, grants
 from dsh_telegram.store.conversations import SessionRecord
 from dsh_telegram.store.exchanges import Exchange
-from dsh_telegram.view.replies import Button
+from dsh_telegram.view.replies import Button, Replies
 
-REDO_ACTION = "redo"
+REDO_ACTION, COPY_ACTION = "redo", "copy_session"
+
+
+def tell_it_is_the_desks(store: Store, replies: Replies) -> None:
+    session = store.sessions.current(replies.conversation_id)
+    button = Button(wording.desk.copy_button(), COPY_ACTION, session and session.id)
+    replies.card(wording.desk.is_the_desks(), [[button]])
 
 
 def can_redo(session: SessionRecord | None, exchange: Exchange) -> bool:
@@ -30,15 +39,16 @@ class Switching:
     """The session is closed meanwhile. A switch stays in the queue until it is whole, so a restart finishes it."""
 
     def __init__(
-        self, store: Store, keeper: Keeper, skills: Skills, cwd: Path, conversation: Conversation
+        self, store: Store, keeper: Keeper, skills: Skills, settings: Settings, conversation: Conversation
     ) -> None:
         self._store, self._sessions, self._keeper, self._skills, self._cwd = (
             store,
             store.sessions,
             keeper,
             skills,
-            cwd,
+            settings.cwd,
         )
+        self._settings = settings
         self._conversation, self._queue, self._replies = (
             conversation,
             conversation.queue,
@@ -49,12 +59,18 @@ class Switching:
     async def carry_out(self, work: Switch) -> None:
         conversation, left = self._conversation, self._sessions.current(self._id)
         await conversation.recorder.end()
-        if work.kind == "resume" and not self._sessions.get(work.session_id):
-            self._queue.finish([work], wording.sessions.no_longer_kept())
+        if refusal := self._why_not(work, left):
+            with self._store.transaction():
+                self._finish(work, refusal)
+        elif work.kind == "hand_over" and left:
+            with self._store.transaction():
+                self._finish(work, self._hand_over(left))
         elif not work.exchange:
             with self._store.transaction():
                 self._finish(work, self._go_over(work, left))
-            if left:
+            if left and work.kind == "copy" and (copy := self._sessions.current(self._id)):
+                conversation.confinement.hand_on(left.id, copy.id)
+            elif left:
                 conversation.confinement.discard(left.id)
         elif not conversation.scope().is_watched and (run := self._store.exchanges.get(work.exchange)):
             await self._take_back_run(work, run)
@@ -65,8 +81,42 @@ class Switching:
         self._queue.clear_reactions([work])
         self._skills.changed.set()  # the menu follows the project
         conversation.session.unblock()
-        if conversation.scope().is_watched:
+        if conversation.scope().is_watched and work.kind != "hand_over":
             conversation.session.want()
+
+    def refuse(self, work: Work) -> None:
+        """It would need a session of the bridge's own."""
+        with self._store.transaction():
+            self._queue.drop([work])
+            tell_it_is_the_desks(self._store, self._replies)
+
+    def _why_not(self, work: Switch, left: SessionRecord | None) -> str | None:
+        scope, has_desk = self._conversation.scope(), self._conversation.surroundings.harness.has_desk
+        if work.kind == "resume" and not self._sessions.get(work.session_id):
+            return wording.sessions.no_longer_kept()
+        if work.kind == "copy" and not (left and left.id == work.session_id):
+            return wording.turns.other_session()
+        if work.kind == "desk" and work.session_id in self._sessions.all_current() - {left and left.id}:
+            return wording.desk.in_other_topic()
+        needs_sandbox = (work.kind == "desk" and not has_desk) or (work.kind == "copy" and scope.is_attached)
+        project = Path(work.project or scope.project)
+        if needs_sandbox and (unfit := projects.why_unfit_from_desk(self._settings, project)):
+            return wording.problems.warning(wording.projects.unfit(str(project), unfit))
+        return None
+
+    def _hand_over(self, left: SessionRecord) -> str:
+        scope = self._conversation.scope()
+        self._sessions.set_desk(left.id, replace(self._sessions.desk(left.id), is_handed_over=True))
+        return wording.desk.handed_over(left.title or "", scope.project.name, scope.is_attached)
+
+    def _enter_from_desk(self, work: Switch) -> str:
+        project = Path(work.project)
+        self._sessions.adopt(self._id, work.session_id, work.text, project)
+        if self._conversation.scope().is_attached:
+            return wording.desk.joined(work.text, project.name)
+        if is_held := logs.is_held(self._settings.home, work.session_id):
+            self._sessions.copy(self._id, work.session_id)
+        return wording.desk.taken_up(work.text, project.name, is_held)
 
     def _finish(self, work: Switch, notice: Text | str, button: Button | None = None) -> None:
         stopped, self._conversation.ended_by_switch = self._conversation.ended_by_switch, None
@@ -83,20 +133,28 @@ class Switching:
 
     def _go_over(self, work: Switch, left: SessionRecord | None) -> str:
         sessions, words, project = self._sessions, wording.sessions, self._conversation.scope().project
+        if work.kind == "desk":
+            return self._enter_from_desk(work)
+        if work.kind == "copy":
+            copy = sessions.copy(self._id, work.session_id)
+            self._store.grants.hand_on(grants.for_session(work.session_id), grants.for_session(copy))
+            return wording.desk.copied()
         if work.kind == "project":
             return self._enter(Path(work.project), work.text, left)
         if work.kind == "resume":
             # Its button may be from before a change of project.
-            if (record := sessions.get(work.session_id)) and record.project:
+            if (record := sessions.get(work.session_id)) and record.project and not record.origin:
                 self._choose(Path(record.project))
             sessions.select(self._id, work.session_id)
             now = self._conversation.scope().project
             return (
                 words.resumed(work.text) if now == project else wording.projects.entered(now.name, work.text)
             )
-        sessions.start(self._id, project)
+        sessions.start(self._id, self._conversation.scope().chosen_project)
         if work.kind == "reset":
             self._conversation.session.choose_model(None)
+        if (now := self._conversation.scope().project) != project:
+            return wording.projects.entered(now.name, None)
         return words.reset() if work.kind == "reset" else words.started()
 
     def _choose(self, project: Path) -> None:

@@ -142,7 +142,21 @@ class ShellCommand(_Queued):
         return "sh"
 
 
-SwitchKind = Literal["new", "reset", "resume", "project", "undo", "redo", "retry", "edit", "rewind", "run"]
+SwitchKind = Literal[
+    "new",
+    "reset",
+    "resume",
+    "project",
+    "undo",
+    "redo",
+    "retry",
+    "edit",
+    "rewind",
+    "run",
+    "desk",
+    "copy",
+    "hand_over",
+]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -151,7 +165,7 @@ class Switch(_Queued):
 
     One that is resumed has its title as `text`, and a project its name. A new one has its first prompt, and
     so has an edit. Those that go back name their `exchange`: a rewind leaves the files as they are.
-    A job's run begins with one, of which nothing is said.
+    A job's run begins with one, of which nothing is said. Handing over to the desk stays in the same session.
     """
 
     kind: SwitchKind

@@ -11,10 +11,11 @@ from pathlib import Path
 from typing import Any, Protocol
 
 from dsh_telegram.config.secrets import provider_keys
+from dsh_telegram.config.servers import MissingVariable
 from dsh_telegram.config.settings import Settings
 from dsh_telegram.containment import contained
 from dsh_telegram.errors import ConfigError
-from dsh_telegram.harness import events
+from dsh_telegram.harness import events, logs, profile
 from dsh_telegram.harness.errors import Declined, HarnessError, LinkClosed, Outage
 from dsh_telegram.harness.link import Link
 from dsh_telegram.harness.models import Model, ModelInfo, ModelRules, named
@@ -22,14 +23,14 @@ from dsh_telegram.timing import wait_for
 
 # How long a command waits for a runtime that is starting.
 PATIENCE_SECONDS = 20
-SANDBOX_REQUESTS = ("launch", "launchSearch", "ended", "place", "mayFetch", "learnLinks", "notes")
+SANDBOX_REQUESTS = ("launch", "launchSearch", "ended", "place", "mayFetch", "mayUse", "learnLinks", "notes")
 SESSION_REQUESTS = (
     "approve",
     "ask",
     "present",
     "tool",
     "mayCall",
-    "giveUpCall",
+    "withdraw",
     "willWrite",
     *SANDBOX_REQUESTS,
 )
@@ -47,6 +48,15 @@ class Skill:
     description: str
 
 
+@dataclass(frozen=True, slots=True)
+class DeskSession:
+    id: str
+    title: str
+    project: Path
+    changed_at: float
+    is_running: bool
+
+
 class Harness:
     def __init__(self, settings: Settings, bot_id: int) -> None:
         self._settings, self._bot_id = settings, bot_id
@@ -57,15 +67,19 @@ class Harness:
         # DSH has one thread. Opened all at once, many sessions would all be ready last.
         self.opening = asyncio.Semaphore(2)
         self.ready = asyncio.Event()
-        self.changed = asyncio.Event()  # it came up, or failed
+        self.changed = asyncio.Event()  # it came up or failed, or one of its MCP servers did
         self.outage: Outage | None = None
         self.down_since: float | None = None
         self.runtime_paths: list[str] = []
         self.version: str | None = None
+        self.has_desk = False  # this DSH is a web host
+        self.failing_servers: dict[str, str | MissingVariable] = {}
 
     @contextlib.contextmanager
     def using(self, link: Link) -> Iterator[None]:
         link.notifications["events"] = self._on_events
+        link.notifications["server"] = lambda said: self._on_server(said["name"], said["problem"])
+        self.failing_servers.clear()
         link.requests |= {method: partial(self._on_request, method) for method in SESSION_REQUESTS}
         self._link = link
         try:
@@ -82,9 +96,14 @@ class Harness:
         """Put the guards in place, and check the settings against what this DSH has."""
         # DSH is told the shape of the token, never the token.
         patterns = [rf"{self._bot_id}:[\w-]{{20,}}", *map(re.escape, provider_keys(self._settings))]
-        info = await self.call("hello", secretPattern="|".join(patterns))
+        info = await self.call(
+            "hello",
+            secretPattern="|".join(patterns),
+            mcpServers=self._server_configs(),
+            mayJoinDesk=self._settings.desk_sessions,
+        )
         self._providers, self.version = info["providers"], info["dshVersion"]
-        self.runtime_paths = info["runtimePaths"]
+        self.runtime_paths, self.has_desk = info["runtimePaths"], info["hasDesk"]
         if (preset := self._settings.agent_preset) and preset not in info["presets"]:
             raise self._mistake("agentPreset", preset, info["presets"])
         default = info["defaultModel"]
@@ -97,6 +116,23 @@ class Harness:
             await self._check(model)
         self._rules, self.outage, self.down_since = rules, None, None
         self.ready.set()
+        self.changed.set()
+
+    def _server_configs(self) -> list[dict[str, Any]]:
+        configs, variables = [], profile.environment(self._settings)
+        for name, server in self._settings.mcp_servers.items():
+            try:
+                if not server.disabled:
+                    configs.append(server.client_config(name, variables, self._settings.home))
+            except MissingVariable as missing:
+                self._on_server(name, missing)
+        return configs
+
+    def _on_server(self, name: str, problem: str | MissingVariable | None) -> None:
+        if problem:
+            self.failing_servers[name] = problem
+        else:
+            self.failing_servers.pop(name, None)
         self.changed.set()
 
     def fail(self, outage: Outage) -> None:
@@ -176,6 +212,20 @@ class Harness:
         found = await self.call("skills", cwd=str(project), sessionId=session_id)
         usable = (skill for skill in found if skill.get("invocation", {}).get("userInvocable", True))
         return [Skill(skill["name"], skill.get("description", "")) for skill in usable]
+
+    async def desk_sessions(self, but: list[str], most: int) -> list[DeskSession]:
+        found = await self.call("deskSessions", but=but, most=most)
+        return [
+            DeskSession(
+                each["id"],
+                each["title"],
+                Path(each["cwd"]),
+                each["changedAt"] / 1000,
+                # After a crash its log ends in a turn too.
+                each["isInTurn"] and logs.is_held(self._settings.home, each["id"]),
+            )
+            for each in found
+        ]
 
     def _on_events(self, params: dict[str, Any]) -> None:
         if listener := self.listeners.get(params["sessionId"]):

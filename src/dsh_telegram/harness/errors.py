@@ -8,6 +8,7 @@ HarnessError            a request failed, and the message is DSH's own
 ├── OtherProject        the session was made in another folder
 ├── ProjectUnfit        it is gone, or may not be worked in
 ├── ModelNotAllowed     a job's, which the settings no longer offer
+├── DeskClosed          the session is the desk's, and the chat may no longer open those
 └── BridgeFailed        a bug of ours
 
 Declined                our answer to a request of DSH's; the message is for the agent
@@ -58,6 +59,10 @@ class ModelNotAllowed(HarnessError):
     pass
 
 
+class DeskClosed(HarnessError):
+    pass
+
+
 class BridgeFailed(HarnessError):
     pass
 
@@ -68,6 +73,8 @@ class Declined(Exception):
 
 _BY_CODE: dict[str, type[HarnessError]] = {
     "SessionAlreadyOwnedError": SessionInUse,
+    "session/writer-held": SessionInUse,
+    "session/not-found": SessionMissing,
     "SessionPersistenceNotFoundError": SessionMissing,
     **dict.fromkeys(DISK_FULL_CODES, DiskFull),
 }

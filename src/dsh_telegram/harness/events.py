@@ -32,6 +32,30 @@ class PromptTaken:
 
 
 @dataclass(frozen=True, slots=True)
+class DeskPrompt:
+    """The start of one that was sent in DSH's own interface."""
+
+    text: str
+
+
+@dataclass(frozen=True, slots=True)
+class Entered:
+    """The chat is new to this session, and its replay is only the last exchange."""
+
+    cursor: int
+    end: int  # of the log, at that moment
+
+
+@dataclass(frozen=True, slots=True)
+class Standing:
+    """What the desk has set for a session of its own."""
+
+    permission: str
+    provider: str
+    model: str
+
+
+@dataclass(frozen=True, slots=True)
 class PromptReturned:
     """No turn took it, so the model has not seen it."""
 
@@ -199,6 +223,9 @@ class Lost:
 Event = (
     TurnStarted
     | PromptTaken
+    | DeskPrompt
+    | Entered
+    | Standing
     | PromptReturned
     | AttemptStarted
     | Words
@@ -234,6 +261,12 @@ def parse(event: dict[str, Any]) -> Event:
             return TurnStarted(event["time"] / 1000, event["seq"])
         case "prompt":
             return PromptTaken(event["id"])
+        case "deskPrompt":
+            return DeskPrompt(event["text"])
+        case "entered":
+            return Entered(event["cursor"], event["end"])
+        case "standing":
+            return Standing(event["permission"], event["provider"], event["model"])
         case "returned":
             return PromptReturned(event["id"])
         case "attempt":
@@ -263,8 +296,9 @@ def parse(event: dict[str, Any]) -> Event:
             return GoalBlocked(event["seq"] + 1, event["code"], event["rounds"], event["message"])
         case "turn/end":
             reason = event["reason"]
-            # A turn that is cancelled because its host shuts down was not stopped by anybody.
-            kind = "interrupted" if reason.get("reason") == {"kind": "disposed"} else reason["kind"]
+            # A turn that is cancelled because its host shuts down, or is copied halfway, was not stopped by anybody.
+            is_cut_off = reason.get("reason") == {"kind": "disposed"} or reason["kind"] == "forked"
+            kind = "interrupted" if is_cut_off else reason["kind"]
             failure = parse_failure(reason["error"]) if "error" in reason else None
             return TurnEnded(event["seq"] + 1, kind, failure, event["time"] / 1000)
     raise ValueError(f"unknown event {event['type']}")

@@ -1,4 +1,4 @@
-"""Removing sessions from DSH's home folder, with the images that only they held. DSH has no call for it.
+"""Sessions in DSH's home folder: whether one is held, and removing them with their images. DSH has no call for it.
 
 The layout is that of its packages session-persistence-jsonl and attachment-local.
 """
@@ -21,6 +21,7 @@ log = logging.getLogger(__name__)
 # Inside a text its quotes would be escaped, so no message can look like these.
 _IMAGE = re.compile(rb'"attachmentId":"sha256:([0-9a-f]{64})"')
 _OTHERS_PROMPT = re.compile(rb'"rpcId":"(?!bridge:)')
+_LOCK = "session.lock"
 _UNREADABLE = (OSError, ValueError, zstandard.ZstdError)
 
 
@@ -28,6 +29,11 @@ _UNREADABLE = (OSError, ValueError, zstandard.ZstdError)
 class Removal:
     gone: list[str] = field(default_factory=list)
     adopted: list[str] = field(default_factory=list)  # someone has gone on with it in DSH itself
+
+
+def is_held(home: Path, session_id: str) -> bool:
+    """Whether any DSH has it open."""
+    return any(posix.is_locked(project / session_id / _LOCK) for project in home.glob("sessions/*/"))
 
 
 def _lines(folder: Path) -> Iterator[bytes]:
@@ -68,7 +74,7 @@ def remove(home: Path, session_ids: Iterable[str], owns_home: bool) -> Removal:
     for id in session_ids:
         family = family_of(folders[id]) if id in folders else []
         try:
-            if any(posix.is_locked(folder / "session.lock") for folder in family):
+            if any(posix.is_locked(folder / _LOCK) for folder in family):
                 continue
             if family and any(map(_OTHERS_PROMPT.search, _lines(folders[id]))):
                 removal.adopted.append(id)

@@ -125,3 +125,7 @@ def explain(output: str, layout: Layout, is_filtered: bool) -> list[str]:
             )
         )
     return notes
+
+
+TOOL_IS_OUTSIDE = "This tool is an MCP server's, and runs outside the sandbox."
+TOOL_NOT_ALLOWED = f"{TOOL_IS_OUTSIDE} The user has not allowed it. Do without it, and say so."

@@ -3,15 +3,18 @@
 import json
 import time
 import uuid
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from dsh_telegram.store.database import Database
 from dsh_telegram.store.exchanges import Exchange
 
 # A shorter title, such as "hi", says too little, and gets the next prompt's words too.
 _TELLING_TITLE = 16
+
+# A session that the bridge did not start; or one of its own that goes on from such a one.
+Origin = Literal["", "desk", "copy"]
 
 
 class Address(NamedTuple):
@@ -54,6 +57,12 @@ class Conversations:
         sql = "SELECT project FROM conversations WHERE chat_id = ? AND thread_id = ? AND job_id = ?"
         return Path(stored) if (stored := self._db.value(sql, *address)) else None
 
+    def from_desk(self, address: Address) -> tuple[Origin, Path] | None:
+        """The origin and folder of its session, if that began at the desk."""
+        sql = """SELECT origin, sessions.project FROM conversations JOIN sessions ON sessions.id = session_id
+                 WHERE chat_id = ? AND thread_id = ? AND job_id = ? AND origin != ''"""
+        return next(((origin, Path(project)) for origin, project in self._db.rows(sql, *address)), None)
+
     def set_project(self, id: int, project: Path | None) -> None:
         self._db.run("UPDATE conversations SET project = ? WHERE id = ?", project and str(project), id)
 
@@ -76,8 +85,23 @@ class SessionRecord:
     background: int  # subagents and commands at work
     project: str | None = None  # not known of one from before there were projects
     last_exchange: str | None = None
-    undid: str | None = None  # the exchange from before which it goes on
+    undid: str | None = None  # the exchange from before which it goes on; one that starts at 0 is a whole log
     came_from: str | None = None  # the session that was left for it then
+    origin: Origin = ""
+
+
+@dataclass(frozen=True, slots=True)
+class DeskState:
+    entered_at: int = 0  # the length of the log when the chat came in
+    permission: str = ""  # that the chat was last told of
+    is_handed_over: bool = False
+    # The desk's prompts that the chat has not heard of, and the start of the last with its answer.
+    untold: int = 0
+    prompt: str = ""
+    answer: str = ""
+
+
+_ORIGIN_OF_FORK = "iif(origin = '', '', 'copy')"
 
 
 def _new_id() -> str:
@@ -85,9 +109,7 @@ def _new_id() -> str:
 
 
 class Sessions:
-    _COLUMNS = (
-        "id, title, used_at, created, open, cursor, background, project, last_exchange, undid, came_from"
-    )
+    _COLUMNS = "id, title, used_at, created, open, cursor, background, project, last_exchange, undid, came_from, origin"
 
     def __init__(self, database: Database) -> None:
         self._db = database
@@ -107,7 +129,8 @@ class Sessions:
 
     def _in_project(self, conversation_id: int, project: Path, cwd: Path, rest: str) -> list[SessionRecord]:
         sql = f"""SELECT {self._COLUMNS} FROM sessions
-                  WHERE conversation_id = ? AND coalesce(project, ?) = ? AND NOT superseded {rest}"""
+                  WHERE conversation_id = ? AND (coalesce(project, ?) = ? OR origin = 'copy')
+                      AND origin != 'desk' AND NOT superseded {rest}"""
         return [SessionRecord(*row) for row in self._db.rows(sql, conversation_id, str(cwd), str(project))]
 
     def used(self, conversation_id: int, project: Path, cwd: Path, limit: int) -> list[SessionRecord]:
@@ -115,9 +138,8 @@ class Sessions:
         return self._in_project(conversation_id, project, cwd, rest)
 
     def latest(self, conversation_id: int, project: Path, cwd: Path) -> SessionRecord | None:
-        return next(
-            iter(self._in_project(conversation_id, project, cwd, "ORDER BY used_at DESC LIMIT 1")), None
-        )
+        rest = "AND origin = '' ORDER BY used_at DESC LIMIT 1"
+        return next(iter(self._in_project(conversation_id, project, cwd, rest)), None)
 
     def start(self, conversation_id: int, project: Path) -> SessionRecord:
         record = SessionRecord(_new_id(), None, time.time(), False, False, 0, 0, str(project))
@@ -130,11 +152,41 @@ class Sessions:
     def fork(self, conversation_id: int, left: SessionRecord, undone: Exchange) -> str:
         """Put a session in its place that goes on from before an exchange. DSH makes it when it is first opened."""
         kept = "conversation_id, used_at, project, calls, input, cached, output, notes_until"
-        sql = f"""INSERT INTO sessions (id, may_prune, title, last_exchange, undid, came_from, {kept})
-                  SELECT ?, 1, iif(?, title, NULL), ?, ?, id, {kept} FROM sessions WHERE id = ?"""
+        sql = f"""INSERT INTO sessions (id, may_prune, origin, title, last_exchange, undid, came_from, {kept})
+                  SELECT ?, 1, {_ORIGIN_OF_FORK}, iif(?, title, NULL), ?, ?, id, {kept} FROM sessions WHERE id = ?"""
         has_history = bool(undone.previous)
         self._db.run(sql, id := _new_id(), has_history, undone.previous, undone.id, left.id)
         return self._supersede(conversation_id, left.id, id)
+
+    def copy(self, conversation_id: int, original_id: str) -> str:
+        """Its log is numbered as the original's is, so it is read on from the same place."""
+        kept = "conversation_id, title, project, last_exchange, open, cursor, notes_until, desk"
+        sql = f"""INSERT INTO sessions (id, used_at, may_prune, origin, undid, {kept})
+                  SELECT ?, ?, 1, {_ORIGIN_OF_FORK}, id || ':0', {kept} FROM sessions WHERE id = ?"""
+        self._db.run(sql, id := _new_id(), time.time(), original_id)
+        self.select(conversation_id, id)
+        return id
+
+    def adopt(self, conversation_id: int, id: str, title: str, project: Path) -> None:
+        """One of the desk's, as if the chat had never seen it."""
+        sql = """INSERT INTO sessions (id, conversation_id, title, project, used_at, created, origin)
+                 VALUES (?1, ?2, ?3, ?4, ?5, 1, 'desk') ON CONFLICT (id) DO UPDATE
+                 SET conversation_id = ?2, title = ?3, used_at = ?5, open = 0, cursor = 0, superseded = 0,
+                     desk = '{}'"""
+        self._db.run(sql, id, conversation_id, title, str(project), time.time())
+        self.select(conversation_id, id)
+
+    def own_ids(self) -> list[str]:
+        return [id for (id,) in self._db.rows("SELECT id FROM sessions WHERE origin != 'desk'")]
+
+    def desk(self, id: str) -> DeskState:
+        return DeskState(**json.loads(self._db.value("SELECT desk FROM sessions WHERE id = ?", id) or "{}"))
+
+    def set_desk(self, id: str, state: DeskState) -> None:
+        self._db.run("UPDATE sessions SET desk = ? WHERE id = ?", json.dumps(asdict(state)), id)
+
+    def entered(self, id: str, cursor: int) -> None:
+        self._db.run("UPDATE sessions SET open = 1, cursor = ? WHERE id = ?", cursor, id)
 
     def go_back(self, conversation_id: int, fork: SessionRecord) -> str:
         return self._supersede(conversation_id, fork.id, str(fork.came_from))

@@ -1,10 +1,12 @@
-"""The hosts that the user has allowed from the chat: always, for one session, or for one job."""
+"""The hosts and tools that the user has allowed from the chat: always, for one session, or for one job."""
 
 from collections.abc import Iterable
 
 from dsh_telegram.store.database import Database
 
 ALWAYS = "always"
+# In front of a tool's name, where a host's would stand. No host has a space.
+TOOL = "tool "
 
 
 def for_session(session_id: str) -> str:

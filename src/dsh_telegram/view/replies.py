@@ -152,7 +152,7 @@ class Replies:
         with self._store.transaction():
             card = self._cards.add(self.conversation_id, kind, {"shown": last.text.dump()})
             writes = [
-                *earlier,
+                *(replace(write, silent=write.silent or silent) for write in earlier),
                 replace(
                     last, keyboard=self.keyboard(card, buttons), silent=last.silent or silent, due_at=due_at
                 ),

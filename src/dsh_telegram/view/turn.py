@@ -44,6 +44,8 @@ class Turn:
     start: int = 0  # in the session's log
     starts_exchange: bool = False  # it does not merely go on with earlier work
     prompt_ids: set[int] = field(default_factory=set)
+    desk_prompt: str | None = None  # the first that was sent at the computer
+    is_desks: bool = False  # the chat has no part in it
     record: list[Step | Said] = field(default_factory=list)
     tokens: Tokens = field(default_factory=Tokens)
     began_work: bool = False
@@ -64,6 +66,9 @@ class Turn:
         match event:
             case events.PromptTaken():
                 self.prompt_ids.add(event.id)
+                self.starts_exchange |= not self.record
+            case events.DeskPrompt() if self.desk_prompt is None:
+                self.desk_prompt = event.text
                 self.starts_exchange |= not self.record
             case events.AttemptStarted():
                 # A failed attempt's words are kept until others come, in case none do.

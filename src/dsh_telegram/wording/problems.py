@@ -1,6 +1,7 @@
 """The cause and the cure of what goes wrong with DSH, with Telegram, or inside the bridge."""
 
 from dsh_telegram.config.projects import Unfit
+from dsh_telegram.config.servers import MissingVariable
 from dsh_telegram.harness import errors as dsh
 from dsh_telegram.telegram import errors as telegram
 from dsh_telegram.wording import projects
@@ -36,11 +37,23 @@ def cause(error: dsh.HarnessError | TimeoutError) -> str:
             ).format(folder=error.project)
         case dsh.ModelNotAllowed():
             return _("The settings no longer offer the model {model}.").format(model=error)
+        case dsh.DeskClosed():
+            return _("It is one of the desk's, and the settings no longer open those to this chat.")
         case dsh.BridgeFailed():
             return _("Something failed inside the bridge. Its log has the details.")
         case TimeoutError():
             return _("DSH did not answer in time.")
     return _("DSH said: {detail}.").format(detail=quoted(error))
+
+
+def server_fails(name: str, problem: str | MissingVariable) -> str:
+    if isinstance(problem, MissingVariable):
+        return _("The MCP server {name} is off, since the variable {variable} is not set.").format(
+            name=name, variable=problem
+        )
+    return _(
+        "The MCP server {name} fails ({cause}), and is tried again. Check its command or address in the settings."
+    ).format(name=name, cause=quoted(problem))
 
 
 def outage(outage: dsh.Outage) -> str:

@@ -14,6 +14,9 @@ allow_for_job_button = phrase("✅ Allow for this job")
 allowed = phrase("✅ Allowed for this session. /access can take it back.")
 allowed_always = phrase("✅ Allowed from now on, in every chat and job. /access can take it back.")
 allowed_for_job = phrase("✅ Allowed from its next run on. /access can take it back.")
+tool_allowed_always = phrase(
+    "✅ Allowed from now on, in every chat but for no job. /access can take it back."
+)
 restore_button = phrase("↩️ Restore")
 restored = phrase("↩️ Restored.")
 not_all_restored = phrase("Not all of it could be restored, as some files have since moved or changed.")
@@ -29,6 +32,25 @@ def wants_host(host: str, url: str, command: str) -> Text:
     label, detail = (_("The page:"), url) if url else (_("Its latest command:"), command)
     shown = join("\n", [label, pre(visible(brief(detail, 600)))]) if detail else None
     return paragraphs(title, shown, _("It could send that host anything from the project."))
+
+
+def tool_name(tool: str) -> str:
+    """DSH calls it mcp__SERVER__TOOL."""
+    return visible(brief(tool.removeprefix("mcp__").replace("__", ": ", 1), 100))
+
+
+def wants_tool(tool: str, arguments: str) -> Text:
+    title = fill(_("🔌 The agent wants to use {tool}."), tool=code(tool_name(tool)))
+    shown = pre(visible(brief(arguments, 600))) if arguments != "{}" else None
+    return paragraphs(
+        title, shown, _("It is an MCP server's tool, and runs outside the sandbox. Later calls will not ask.")
+    )
+
+
+def job_refused_tool(label: str, tool: str) -> Text:
+    return fill(
+        _("🔌 The job “{job}” tried to use {tool}, and was refused."), job=label, tool=code(tool_name(tool))
+    )
 
 
 def job_refused(label: str, host: str) -> Text:
@@ -59,13 +81,15 @@ def take_back_button(host: str) -> str:
     return _("✖️ Take back {host}").format(host=brief(host, 40))
 
 
-def access(grants: list[Text], configured: list[str]) -> Text:
+def access(grants: list[Text], configured: list[str], is_open: bool) -> Text:
     listed = join("\n", [bold(_("You have allowed:")), *(Text("• ") + line for line in grants)])
     settings = fill(_("The settings allow {hosts}."), hosts=code(brief(", ".join(configured), 1000)))
     return paragraphs(
-        listed if grants else _("You have allowed no hosts from the chat."),
-        settings if configured else None,
-        _("The package registries are always open. For any other host, I ask you."),
+        listed if grants else _("You have allowed no hosts or tools from the chat."),
+        settings if configured and not is_open else None,
+        network_is_open()
+        if is_open
+        else _("The package registries are always open. For any other host, I ask you."),
     )
 
 

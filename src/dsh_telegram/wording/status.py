@@ -55,6 +55,7 @@ def report(
     tasks: list[Text | str],
     context: tuple[int | None, int | None],
     permission: str,
+    failing_servers: list[str],
     network_is_open: bool,
     sandbox_problem: SandboxProblem | None,
     poll_problem: Exception | None,
@@ -76,4 +77,5 @@ def report(
     }
     facts = join("\n", [bold(state), *(bold(name) + f" {value}" for name, value in fields.items() if value)])
     beside = bold(_("Background:")) + " " + ", ".join(turns.background_work(background))
-    return paragraphs(facts, join("\n", [beside, *tasks]) if background.total else None)
+    servers = "\n".join(map(problems.warning, failing_servers))
+    return paragraphs(facts, servers, join("\n", [beside, *tasks]) if background.total else None)

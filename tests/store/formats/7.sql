@@ -114,8 +114,8 @@ CREATE TABLE sessions (
         open INTEGER NOT NULL DEFAULT 0,
         cursor INTEGER NOT NULL DEFAULT 0,
         background INTEGER NOT NULL DEFAULT 0
-    , calls INTEGER NOT NULL DEFAULT 0, input INTEGER NOT NULL DEFAULT 0, cached INTEGER NOT NULL DEFAULT 0, output INTEGER NOT NULL DEFAULT 0, project TEXT, last_exchange TEXT, undid TEXT, came_from TEXT, superseded INTEGER NOT NULL DEFAULT 0, may_prune INTEGER NOT NULL DEFAULT 0, notes_until INTEGER);
-INSERT INTO "sessions" VALUES('session-stored',9,'About the shop',1798893404.0,1,0,30,0,0,0,0,0,'/projects/shop','session-stored:4',NULL,NULL,0,0,NULL);
+    , calls INTEGER NOT NULL DEFAULT 0, input INTEGER NOT NULL DEFAULT 0, cached INTEGER NOT NULL DEFAULT 0, output INTEGER NOT NULL DEFAULT 0, project TEXT, last_exchange TEXT, undid TEXT, came_from TEXT, superseded INTEGER NOT NULL DEFAULT 0, may_prune INTEGER NOT NULL DEFAULT 0, notes_until INTEGER, origin TEXT NOT NULL DEFAULT '', desk TEXT NOT NULL DEFAULT '{}');
+INSERT INTO "sessions" VALUES('session-stored',9,'About the shop',1798893404.0,1,0,30,0,0,0,0,0,'/projects/shop','session-stored:4',NULL,NULL,0,0,NULL,'','{"entered_at": 0, "permission": "", "is_handed_over": false, "untold": 1, "prompt": "Hi", "answer": "Hello"}');
 CREATE TABLE spending (
     day INTEGER NOT NULL,
     conversation_id INTEGER NOT NULL,

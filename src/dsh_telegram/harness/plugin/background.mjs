@@ -148,6 +148,11 @@ export class Background {
     return Boolean(job ?? child)
   }
 
+  /** What disposing of the session would end, for one that the bridge may not dispose of. */
+  endCommands() {
+    return Promise.allSettled(this.#runningJobs().map((job) => this.#kill(job)))
+  }
+
   /** All that belongs to a turn: its subagents and workflows. */
   endDelegated() {
     const { agent, id } = this.session

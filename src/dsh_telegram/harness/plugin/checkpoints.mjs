@@ -7,7 +7,7 @@
  */
 export function checkpoint(ctx, sessions) {
   /** @param {string | undefined} id */
-  const logOf = (id) => sessions.find(id) && ctx.sessions.get(/** @type {string} */ (id))
+  const logOf = (id) => sessions.followed(id) && ctx.sessions.get(/** @type {string} */ (id))
   /** @param {SessionLog} log @param {() => AsyncIterable<StreamChunk>} stream */
   async function* afterFlush(log, stream) {
     await ctx.sessions.flush(log)

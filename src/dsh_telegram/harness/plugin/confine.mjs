@@ -2,6 +2,7 @@
 import { setSandboxMode } from '@deepseek-ai/dsh-sandbox-policy'
 import { confineCommands } from './commands.mjs'
 import { confineFiles } from './files.mjs'
+import { askBeforeUse } from './mcp.mjs'
 import { reportCalls } from './reports.mjs'
 
 /**
@@ -16,6 +17,7 @@ export function confine(ctx, sessions, secretPattern) {
     ...confineFiles(ctx, sessions),
     ...confineCommands(ctx, sessions),
     ...reportCalls(ctx, sessions),
+    askBeforeUse(ctx, sessions),
 
     ctx.on('tools/post-execute', async (call, result, next) => {
       const decision = await next()
@@ -34,6 +36,7 @@ export function confine(ctx, sessions, secretPattern) {
       if (!session) return
       const deny = session.policy.hiddenTools.filter((name) => ctx.tools.get(name, agent))
       if (deny.length) agent.ctx.tools.restrict({ deny })
+      if (session.id !== agent.id) sessions.servers.equip(agent.ctx)
       // A subagent that is resumed may be from a time when the bridge allowed more.
       if (session.id !== agent.id && session.policy.permission === 'read-only') setSandboxMode(agent.session, 'read-only')
     }),

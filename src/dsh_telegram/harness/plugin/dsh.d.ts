@@ -53,6 +53,7 @@ interface LogData {
   'todo/write': object
   'agent/inbox/spliced': { inserted: Message[] }
   'working-directory/change': { cwd: string }
+  'session/title': { title: string }
   'plan/mode': { active: boolean }
   'goal/change':
     | { operation: 'block'; roundsStarted: number; goal: { blockedReason: { code: string; message: string } } }
@@ -69,6 +70,7 @@ interface SessionLog {
   header: SessionHeader
   seq: number
   snapshotEvents(from?: number): LogEvent[]
+  requestHeader(): { config: ModelRoute } | undefined
 }
 
 type CancelKind = 'user' | 'parent' | 'disposed'
@@ -137,6 +139,8 @@ interface InjectedServices {
   agents: {
     create(options: AgentStart & { sessionId: string; meta?: Partial<SessionHeader>; seed?: LogEvent[]; inheritedEventCount?: number }): Promise<AgentHandle>
     resume(options: AgentStart & { resumeSessionId: string }): Promise<AgentHandle>
+    get(id: string): Agent | undefined
+    list(): Agent[]
     currentInitiator(): Agent | undefined
     withInitiator<Result>(agent: Agent, operation: () => Result): Result
   }
@@ -177,12 +181,13 @@ interface InjectedServices {
     }
     listProviders(): { id: string }[]
     listModels(provider: string): Promise<object[]>
-    resolveModelInfo(provider: string, model: string): Promise<object>
+    resolveModelInfo(provider: string, model: string): Promise<{ inputModalities?: string[] }>
   }
   permissionPresets: { set(log: SessionLog, name: string): void }
   sandbox: { confine(argv: string[], policy: SandboxPolicy, signal?: AbortSignal): Promise<{ argv: string[] }> }
   sessionPersistence: {
     list(): Promise<{ header: SessionHeader; revision: unknown }[]>
+    locate(header: SessionHeader): { path: string }
     open(id: string, access: 'read'): Promise<{
       inheritedEventCount: number
       read(offset?: number): Promise<{ events: LogEvent[] }>
@@ -225,6 +230,7 @@ interface OptionalServices {
     get(agent: Agent): { id: string; revision: number; phase: 'active' | 'paused' | 'blocked' | 'complete'; activation: 'armed' | 'disarmed' } | undefined
   }
   planMode: { get(agent: Agent): { active: boolean; pending?: boolean }; set(agent: Agent, active: boolean): unknown }
+  sessionController: { resolveAgent(id: string): Promise<{ agent: Agent } | { error: Error }> }
   sessionProjectionCache: {
     cachedSnapshot(header: SessionHeader): { values: { title?: unknown } } | undefined
     coldSnapshot(header: SessionHeader, inheritedEventCount: number, events: LogEvent[]): object
@@ -264,10 +270,15 @@ interface Listeners {
   'user-questions/request': Middleware<[{ agent?: Agent; questions: object[]; signal?: AbortSignal }], object>
 }
 
+interface Fiber extends PromiseLike<unknown> { dispose: () => Promise<void> }
+
 interface Context extends InjectedServices {
   get<Name extends ServiceName>(name: Name): Services[Name]
   on<Name extends keyof Listeners>(name: Name, listener: Listeners[Name], options?: { prepend: boolean }): Undo
   effect(setUp: () => Undo): unknown
+  inject(names: ServiceName[], setUp: (ctx: this) => unknown): Fiber
+  extend(fields: object): Context
+  logger: { exporter(exporter: { levels: { default: number }; export(message: { args: unknown[] }): void }): Undo }
   plugin<Config>(plugin: { apply(ctx: Context, config: Config): void }, config: NoInfer<Config>): PromiseLike<unknown>
 }
 
@@ -277,7 +288,7 @@ interface AgentContext extends Context, Pick<Services, 'systemPrompt'> {}
 
 declare module '@deepseek-ai/dsh-agent' {
   function assembleContextFor(agent: Agent): object
-  function installModelSelection(ctx: AgentContext, selection: { current: ModelRoute }): Undo
+  function installModelSelection(ctx: Pick<Context, 'on'>, selection: { current: ModelRoute }): Undo
 }
 declare module '@deepseek-ai/dsh-attachment' {
   function admitEncodedImages(store: Services['attachments'], images: { data: string; mediaType: string }[]): Promise<object[]>
@@ -294,6 +305,10 @@ declare module '@deepseek-ai/dsh-home-paths' {
 declare module '@deepseek-ai/dsh-llm' {
   const APP_IDENTITY: { version: string }
   function createUserMessage(message: Omit<Message, 'id'>): Message
+}
+declare module '@deepseek-ai/dsh-mcp-client' {
+  function Config(given: object): object
+  function apply(ctx: Context, config: object): Promise<void>
 }
 declare module '@deepseek-ai/dsh-sandbox-policy' {
   function setSandboxMode(log: SessionLog, mode: SandboxMode): void

@@ -19,6 +19,13 @@ export function promptIdOf(message) {
   return id?.startsWith?.(PROMPT_PREFIX) ? Number(id.slice(PROMPT_PREFIX.length)) : undefined
 }
 
+/** Whose a message is, if a person wrote it: DSH's interfaces mark theirs as the bridge does. @param {Message} message @returns {LinkEvent | undefined} */
+export function promptEvent(message) {
+  const id = promptIdOf(message)
+  if (id !== undefined) return { type: 'prompt', id }
+  if (message.source.kind === 'user' && message.source.rpcId) return { type: 'deskPrompt', text: textOf(message.content).slice(0, GLIMPSED_CHARACTERS) }
+}
+
 /** @param {ContentBlock[]} content @param {'text' | 'reasoning'} [type] */
 const textOf = (content, type = 'text') => content.flatMap((block) => (block.type === type ? [block.text] : [])).join('')
 
@@ -49,10 +56,8 @@ export function slim(event) {
     }
     case 'step/start':
       return { type: 'attempt' }
-    case 'user/message': {
-      const id = promptIdOf(data)
-      return id === undefined ? undefined : { type: 'prompt', id }
-    }
+    case 'user/message':
+      return promptEvent(data)
     case 'assistant/message': {
       const { content } = data.message
       const callsTools = content.some((block) => block.type === 'tool-call')

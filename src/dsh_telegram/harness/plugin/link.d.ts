@@ -12,7 +12,9 @@ type LinkEvent =
   | { type: 'attempt' | 'goal/set' }
   | { type: 'turn/start'; seq: number; time: number }
   | { type: 'prompt' | 'returned'; id: number }
-  | { type: 'delta' | 'reasoning'; text: string }
+  | { type: 'delta' | 'reasoning' | 'deskPrompt'; text: string }
+  | { type: 'entered'; cursor: number; end: number }
+  | { type: 'standing'; permission: SandboxMode; provider: string; model: string }
   | { type: 'assistant/message'; text: string; callsTools: boolean; tokens: Tokens }
   | { type: 'usage'; model: string; tokens: Tokens; isInLog: boolean }
   | { type: 'tool/call'; id: string; name: string; input: Record<string, string> }
@@ -30,7 +32,7 @@ type LinkEvent =
   | { type: 'llm/retry' | 'todo/write' | 'turn/end'; seq: number; time: number }
 
 type SessionRequest =
-  | 'approve' | 'ask' | 'present' | 'tool' | 'mayCall' | 'giveUpCall' | 'willWrite'
+  | 'approve' | 'ask' | 'present' | 'tool' | 'mayCall' | 'mayUse' | 'withdraw' | 'willWrite'
   | 'launch' | 'launchSearch' | 'ended' | 'place' | 'mayFetch' | 'learnLinks' | 'notes'
 
 /** A session's sandbox. */
@@ -61,6 +63,8 @@ interface Policy {
   hiddenTools: string[]
   /** Of tokens a day, so that each model call must be asked for. */
   hasLimit: boolean
+  /** The web interface may answer approvals and questions too. */
+  sharesAsks: boolean
   /** An empty answer is no failure. */
   mayStayQuiet: boolean
   /** For the system prompt. */
@@ -72,9 +76,15 @@ interface Place { sessionId: string; seq: number }
 interface OpenParams {
   sessionId: string
   exists: boolean
-  /** If it is yet to be made, it gets this session's log up to that event. */
+  /** If it is yet to be made, it gets this session's log up to that event, or with 0 all of it. */
   fork: Place | null
   cursor: number
+  /** The chat is new to it, and gets only its last exchange. */
+  enters: boolean
+  /** It is the desk's, and is left as it is. */
+  attach: boolean
+  /** If another part of this DSH holds it, the bridge's rules are put on that agent. */
+  mayJoin: boolean
   cwd: string
   agentPreset: string | null
   timeZone: string

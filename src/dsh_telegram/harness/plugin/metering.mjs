@@ -29,8 +29,8 @@ export function meter(ctx, sessions) {
     }
   }
   return ctx.on('llm/stream', (request, next) => {
-    const session = sessions.find(request.sessionId)
-    return session ? metered(session, request, next) : next()
+    const session = sessions.followed(request.sessionId)
+    return session && !session.deskSpokeLast ? metered(session, request, next) : next()
   })
 }
 

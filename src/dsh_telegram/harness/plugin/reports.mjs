@@ -15,7 +15,7 @@ export function reportCalls(ctx, sessions) {
       if (!session || call.name !== 'web_fetch') return next()
       const url = String(call.arguments?.url)
       // As DSH will read it. Another parser might find another host in it.
-      const reason = await session.request('mayFetch', { url, origin: URL.parse(url)?.origin ?? '' }, call.signal)
+      const reason = await session.ask('mayFetch', { url, origin: URL.parse(url)?.origin ?? '' }, call.signal)
       return reason ? { kind: 'deny', reason } : next()
     }, { prepend: true }),
 

@@ -22,7 +22,7 @@ export function announceWrites(ctx, sessions) {
 }
 
 /** @param {Context} ctx @param {string} sessionId */
-async function eventsOf(ctx, sessionId) {
+export async function eventsOf(ctx, sessionId) {
   const log = await ctx.get('sessionPersistence').open(sessionId, 'read')
   try {
     return (await log.read(0)).events
@@ -34,12 +34,14 @@ async function eventsOf(ctx, sessionId) {
 /**
  * The options for a session that has all of another up to a turn's start. That is after whatever came
  * between the turns, such as plan mode or a compaction; and so its inbox still holds the turn's prompt.
+ * With no turn named, it is a copy of the whole.
  * @param {Context} ctx @param {Place} turnStart
  */
 export async function forkBefore(ctx, { sessionId, seq }) {
   const events = await eventsOf(ctx, sessionId)
+  const inherited = seq || events.length
   return {
-    options: { seed: buildForkSeed(events, seq - 1), inheritedEventCount: seq },
+    options: { seed: buildForkSeed(events, inherited - 1), inheritedEventCount: inherited },
     meta: { parentSession: sessionId, isSeeded: true },
     wasPlanning: Boolean(events.findLast((event) => event.type === 'plan/mode')?.data.active),
   }

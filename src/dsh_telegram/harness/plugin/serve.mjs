@@ -2,10 +2,12 @@
 import { fileURLToPath } from 'node:url'
 import { APP_IDENTITY, createUserMessage } from '@deepseek-ai/dsh-llm'
 import { JsonRpcLineTransport } from '@deepseek-ai/dsh-sdk-protocol'
-import { relayAsks } from './asks.mjs'
+import { relayFiles } from './asks.mjs'
 import { checkpoint } from './checkpoints.mjs'
 import { confine } from './confine.mjs'
+import { deskSessions, fileUnderWorkspace } from './desk.mjs'
 import { transcriptOf } from './events.mjs'
+import { reportServers } from './mcp.mjs'
 import { balance, meter } from './metering.mjs'
 import { announceWrites } from './rewinding.mjs'
 import { Sessions } from './sessions.mjs'
@@ -24,15 +26,16 @@ const withReason = (error) => new Error(`${error?.code ?? error?.name}: ${error?
 
 /**
  * @param {Context} ctx
+ * @param {import('./asks.mjs').Asks} asks
  * @param {NodeJS.ReadableStream} input
  * @param {NodeJS.WritableStream} output
  * @param {Record<string, (params: any) => unknown>} [more] further methods
  * @returns {{peer: Peer, close: () => Promise<void>}}
  */
-export function serve(ctx, input, output, more = {}) {
+export function serve(ctx, asks, input, output, more = {}) {
   const peer = new JsonRpcLineTransport(input, output)
-  const sessions = new Sessions(ctx, peer)
-  const undo = [...sessions.watch(), ...checkpoint(ctx, sessions), meter(ctx, sessions), announceWrites(ctx, sessions), ...relayAsks(ctx, sessions)]
+  const sessions = (asks.sessions = new Sessions(ctx, peer, asks))
+  const undo = [...sessions.watch(), ...checkpoint(ctx, sessions), meter(ctx, sessions), announceWrites(ctx, sessions), relayFiles(ctx, sessions), reportServers(ctx, peer)]
   /** @type {(() => unknown)[]} */
   let unconfine = []
 
@@ -41,10 +44,12 @@ export function serve(ctx, input, output, more = {}) {
     ...more,
     release: () => sessions.abandonAll(),
     ping: ({ stuckAfterMs }) => !sessions.anyEndingFor(stuckAfterMs),
-    async hello({ secretPattern }) {
+    async hello({ secretPattern, mcpServers, mayJoinDesk }) {
       await ctx.get('loader').await()
       for (const step of unconfine) step()
       unconfine = confine(ctx, sessions, secretPattern)
+      asks.mayJoinDesk = mayJoinDesk
+      await sessions.servers.start(mcpServers)
       const presets = ctx.get('agentPresets')
       return {
         dshVersion: APP_IDENTITY.version,
@@ -52,6 +57,7 @@ export function serve(ctx, input, output, more = {}) {
         providers: ctx.llm.listProviders().map((provider) => provider.id),
         presets: presets ? (await presets.list()).map((preset) => preset.id) : [],
         runtimePaths: runtimePaths(),
+        hasDesk: Boolean(ctx.get('sessionController')),
       }
     },
     models: ({ provider }) => ctx.llm.listModels(provider),
@@ -69,7 +75,10 @@ export function serve(ctx, input, output, more = {}) {
       return (await ctx.agents.withInitiator(agent, () => ctx.get('skills')?.list({ cwd, scope: agent }))) ?? []
     },
     open: (params) => sessions.open(params),
-    close: ({ sessionId }) => sessions.find(sessionId)?.close() ?? null,
+    close: ({ sessionId, onlyDetach }) => sessions.followed(sessionId)?.close('user', onlyDetach) ?? null,
+    deskSessions: (params) => deskSessions(ctx, params),
+    showAtDesk: ({ sessionId }) => fileUnderWorkspace(ctx, sessions.get(sessionId).agent),
+    serversStarted: () => sessions.servers.started.then(() => null),
     interrupt: ({ sessionId }) => sessions.get(sessionId).interrupt(),
     prompt: (params) => sessions.get(params.sessionId).prompt(params),
     command: (params) => sessions.get(params.sessionId).command(params),
@@ -99,6 +108,7 @@ export function serve(ctx, input, output, more = {}) {
     await sessions.abandonAll()
     // Only now: an agent that is still running must stay confined.
     for (const step of [...undo, ...unconfine]) step()
+    await sessions.servers.stop()
   }
   return { peer, close: () => (closed ??= close()) }
 }

@@ -4,10 +4,14 @@ import { readFile } from 'node:fs/promises'
 import { admitEncodedImages } from '@deepseek-ai/dsh-attachment'
 import { createUserMessage } from '@deepseek-ai/dsh-llm'
 import { Background } from './background.mjs'
-import { PROMPT_PREFIX, promptIdOf, slim } from './events.mjs'
+import { claims, isPrompt, lastExchangeStart } from './desk.mjs'
+import { PROMPT_PREFIX, promptEvent, promptIdOf, slim } from './events.mjs'
 import { contentOf } from './rewinding.mjs'
 
 /** @typedef {{path: string, mediaType: string}} Image */
+
+/** The reason with which a question is withdrawn from the side that was slower. */
+export const ANSWERED = new Error('answered elsewhere')
 
 /** @param {Image} image */
 const encoded = async ({ path, mediaType }) => ({ data: await readFile(path, 'base64'), mediaType })
@@ -19,14 +23,19 @@ export class Session {
   /** @type {LinkEvent[]} */ #unsent = []
   #sending = Promise.resolve()
   #interruptions = 0
-  #callsAskedFor = 0
+  #asks = 0
+  #standing = ''
   #isInterrupting = false
   /** From an interruption until the user speaks again. A command that ends meanwhile must not wake the agent. */
   #isHalted = false
   /** @type {Promise<number> | undefined} */ closing
   /** @type {number | undefined} */ endingSince
-  /** Set when nothing that happens any more is of interest to the bridge. */
-  muted = false
+  /** Before its replay, and once nothing that happens any more is of interest to the bridge. */
+  muted = true
+  /** The agent is the web host's, and goes on after the bridge has let go of it. */
+  isGuest = false
+  /** What the agent does now was asked for in DSH's own interface. */
+  deskSpokeLast = false
 
   /** @param {Context} ctx @param {Peer} peer @param {OpenParams} params */
   constructor(ctx, peer, params) {
@@ -35,6 +44,8 @@ export class Session {
     this.id = params.sessionId
     this.background = new Background(ctx, this)
     this.policy = params.policy
+    /** It is the desk's own, and keeps its model, permission and tools. It has no box. */
+    this.isAttached = params.attach
     this.box = params.box
     this.selection = { current: params.policy.model }
     // DSH's clock accepts only the runtime's own spelling of a zone.
@@ -55,6 +66,39 @@ export class Session {
   async requestAfterEvents(method, params, signal) {
     await this.#send()
     return this.request(method, params, signal)
+  }
+
+  /** For one that may wait for a person, whose card must go when the signal does. @type {Session['request']} */
+  async ask(method, params, signal) {
+    const askId = (this.#asks += 1)
+    try {
+      return await this.requestAfterEvents(method, { ...params, askId }, signal)
+    } catch (error) {
+      if (signal?.aborted) await this.request('withdraw', { askId, isAnswered: signal.reason === ANSWERED }).catch(() => {})
+      throw error
+    }
+  }
+
+  /** @param {Message} message that a turn has taken */
+  claimed(message) {
+    const event = promptEvent(message)
+    if (event) this.deskSpokeLast = event.type === 'deskPrompt'
+    this.#isHalted &&= event?.type !== 'deskPrompt'
+    this.emit(event)
+  }
+
+  get model() {
+    return this.agent.session.requestHeader()?.config ?? this.ctx.get('agentDefaultModel').currentSelection()
+  }
+
+  /** What the desk has set for its session. */
+  reportStanding() {
+    if (!this.isAttached || !this.handle) return
+    const { provider, model } = this.model
+    const standing = { permission: this.ctx.get('sandboxPolicy').resolve({ session: this.agent.session }).mode, provider, model }
+    const before = this.#standing
+    this.#standing = JSON.stringify(standing)
+    if (this.#standing !== before) this.emit({ type: 'standing', ...standing })
   }
 
   /** @param {LinkEvent | undefined} event */
@@ -82,12 +126,24 @@ export class Session {
     await this.ctx.sessions.flush(this.agent.session)
   }
 
-  /** Replay the log from the cursor. @param {number} cursor */
-  async catchUp(cursor) {
+  /** Replay the log from the cursor; or, where the chat `enters`, no more than its last exchange. @param {number} cursor @param {boolean} enters */
+  async catchUp(cursor, enters) {
     const { session } = this.agent
+    this.muted = false
     this.takeBackPrompts()
     this.emit({ type: 'directory', cwd: this.ctx.get('workingDirectory').get(session) })
+    this.reportStanding()
+    if (enters) {
+      cursor = Math.max(cursor, lastExchangeStart(session.snapshotEvents()))
+      this.emit({ type: 'entered', cursor, end: session.seq })
+    }
     for (const event of session.snapshotEvents(cursor)) this.emit(slim(event))
+    if (this.isGuest) {
+      const prompt = session.snapshotEvents().findLast(isPrompt)
+      this.deskSpokeLast = prompt !== undefined && promptIdOf(prompt.data) === undefined && !claims.has(this.id)
+      for (const id of claims.get(this.id) ?? []) this.emit({ type: 'prompt', id })
+      this.background.report()
+    }
     const end = session.seq
     await Promise.all([this.flush(), this.#send()])
     return end
@@ -104,12 +160,7 @@ export class Session {
 
   /** Wait until the daily limit allows a model call. It is refused only when its turn is being stopped. @param {AbortSignal} [signal] */
   async mayCall(signal) {
-    const id = (this.#callsAskedFor += 1)
-    const giveUp = (/** @type {Error} */ error) => {
-      this.request('giveUpCall', { id }).catch(() => {})
-      throw error
-    }
-    if (await this.requestAfterEvents('mayCall', { id }, signal).catch(giveUp)) return
+    if (await this.ask('mayCall', {}, signal)) return
     if (signal && !signal.aborted) await once(signal, 'abort')
     throw new Error('stopped at the daily token limit')
   }
@@ -133,6 +184,7 @@ export class Session {
   /** @param {Policy} policy */
   apply(policy) {
     this.policy = policy
+    if (this.isAttached) return
     this.selection.current = policy.model
     this.ctx.permissionPresets.set(this.agent.session, policy.permission)
   }
@@ -150,6 +202,7 @@ export class Session {
     const refused = []
     for (const image of images) {
       try {
+        if (this.isAttached) await this.#checkItSees()
         const [attachment] = await admitEncodedImages(this.ctx.get('attachments'), [await encoded(image)])
         content.push({ type: 'image', attachment })
       } catch (error) {
@@ -173,25 +226,33 @@ export class Session {
     return { refused, result }
   }
 
+  /** DSH would drop the image in silence. For its own sessions the bridge has asked before. */
+  async #checkItSees() {
+    const { provider, model } = this.model
+    const { inputModalities = ['image'] } = await this.ctx.llm.resolveModelInfo(provider, model)
+    if (!inputModalities.includes('image')) throw new Error(`${model} takes no images`)
+  }
+
   /** @param {{line: string, images?: Image[], policy: Policy}} params */
   async command({ line, images = [], policy }) {
     this.apply(policy)
     this.#isHalted &&= !line.startsWith('/goal')
+    this.deskSpokeLast = false
     const attachments = (await Promise.all(images.map(encoded))).map((image) => ({ type: 'image', ...image }))
     const outcome = await this.ctx.commands.execute(this.agent, line, attachments, new AbortController().signal)
     if (!this.closing) await this.flush()
     return outcome?.result
   }
 
-  /** End the turn, its subagents and its workflows, and pause its goal. The agent's own commands run on. */
-  async interrupt() {
+  /** End the turn, its subagents and its workflows, and pause its goal. The agent's own commands run on. @param {CancelKind} cause */
+  async interrupt(cause = 'user') {
     const { agent, ctx } = this
     const goal = this.background.armedGoal()
     this.#interruptions += 1
     this.#isInterrupting = this.#isHalted = true
     this.endingSince = performance.now()
     try {
-      agent.cancel({ kind: 'user' }, { keepInbox: true })
+      agent.cancel({ kind: cause }, { keepInbox: true })
       if (goal) ctx.get('goals')?.pause(agent, { id: goal.id, revision: goal.revision })
       this.takeBackPrompts()
       await agent.whenIdle()
@@ -205,10 +266,24 @@ export class Session {
     await this.#send()
   }
 
-  /** End all work so that nothing wakes afterwards. Resolves to the length of the log. @param {CancelKind} cause */
-  close(cause = 'user') {
+  /**
+   * End all work so that nothing wakes afterwards; or `onlyDetach` from a session of the desk's, whose work goes on.
+   * Resolves to the length of the log. @param {CancelKind} cause
+   */
+  close(cause, onlyDetach = false) {
     this.endingSince ??= performance.now()
-    return (this.closing ??= this.#close(cause))
+    return (this.closing ??= this.isGuest ? this.#leave(cause, onlyDetach && this.isAttached) : this.#close(cause))
+  }
+
+  /** @param {CancelKind} cause @param {boolean} onlyDetach */
+  async #leave(cause, onlyDetach) {
+    const { agent } = this
+    if (onlyDetach) this.takeBackPrompts()
+    else await this.interrupt(cause).then(() => this.background.endCommands()).then(() => agent.whenIdle())
+    this.muted = true
+    const end = agent.session.seq
+    await Promise.all([this.handle?.dispose(), this.#send(), this.flush()])
+    return end
   }
 
   /** @param {CancelKind} cause */

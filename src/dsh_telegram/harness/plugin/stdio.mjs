@@ -1,4 +1,5 @@
 // The entry for a DSH that the Python bridge started: the link is this process's stdio.
+import { Asks } from './asks.mjs'
 import { serve, services } from './serve.mjs'
 
 export const name = 'telegram-bridge-link'
@@ -8,7 +9,7 @@ const EXIT_DEADLINE_MS = 3000
 
 /** @param {Context} ctx */
 export function apply(ctx) {
-  const link = serve(ctx, process.stdin, process.stdout)
+  const link = serve(ctx, new Asks(ctx), process.stdin, process.stdout)
   // A bridge that was killed leaves a broken pipe, which must not cut the orderly exit short.
   process.stdout.on('error', () => {})
   process.stderr.on('error', () => {})

@@ -6,6 +6,7 @@ import { createInterface } from 'node:readline'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { fileURLToPath } from 'node:url'
 import { resolveDshHome } from '@deepseek-ai/dsh-home-paths'
+import { say } from './guard.mjs'
 import { serve } from './serve.mjs'
 
 const VERSION = JSON.parse(readFileSync(new URL('../../../../package.json', import.meta.url), 'utf8')).version
@@ -33,9 +34,10 @@ export class Supervisor {
   /** @type {Promise<unknown> | undefined} */ #running
   #lastWords = ''
 
-  /** @param {Context} ctx @param {Record<string, any>} config */
-  constructor(ctx, { command, ...settings }) {
+  /** @param {Context} ctx @param {import('./asks.mjs').Asks} asks @param {Record<string, any>} config */
+  constructor(ctx, asks, { command, ...settings }) {
     this.ctx = ctx
+    this.asks = asks
     this.command = command
     this.settings = settings
   }
@@ -53,11 +55,16 @@ export class Supervisor {
 
   /** Returns the step that stops it. */
   start() {
-    const running = this.#keepRunning()
+    const running = this.#keepRunning().catch((error) => this.#say(`It is off: ${error.message}`))
     return () => {
       this.#stop.abort()
       return running
     }
+  }
+
+  /** @param {string} line */
+  #say(line) {
+    say('telegram-bridge', (this.#lastWords = line))
   }
 
   async #keepRunning() {
@@ -76,14 +83,12 @@ export class Supervisor {
     const [program, ...args] = commandLine(this.command)
     // Detached, so that a Ctrl-C reaches DSH alone, which then stops the bridge in good order.
     const child = spawn(program, args, { stdio: 'pipe', detached: true })
-    // Never stdout, which may be another protocol's.
-    const say = (/** @type {string} */ line) => process.stderr.write(`telegram-bridge: ${(this.#lastWords = line)}\n`)
-    createInterface({ input: child.stderr }).on('line', say)
+    createInterface({ input: child.stderr }).on('line', (line) => this.#say(line))
     child.stdin.on('error', () => {})
 
     const ready = Promise.withResolvers()
     this.#ready = ready.promise
-    const link = serve(this.ctx, child.stdout, child.stdin, {
+    const link = serve(this.ctx, this.asks, child.stdout, child.stdin, {
       host: () => ({ version: VERSION, settings: { ...this.settings, dshHome: resolveDshHome() } }),
       serving: () => ready.resolve(link.peer),
     })
@@ -96,12 +101,12 @@ export class Supervisor {
     const status = await new Promise((resolve) => {
       child.once('close', (code, signalName) => resolve(code ?? signalName))
       child.once('error', (error) => {
-        say(`Cannot run ${program} (${error.message}). Install Python 3.11 or later, or mend the command setting.`)
+        this.#say(`Cannot run ${program} (${error.message}). Install Python 3.11 or later, or mend the command setting.`)
         resolve(MISCONFIGURED)
       })
     })
     signal.removeEventListener('abort', end)
-    if (!signal.aborted && status !== MISCONFIGURED) say(`The bridge ended (${status}), and will be started again.`)
+    if (!signal.aborted && status !== MISCONFIGURED) this.#say(`The bridge ended (${status}), and will be started again.`)
     ready.resolve(undefined)
     this.#ready = Promise.resolve()
     await link.close()
