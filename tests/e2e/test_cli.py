@@ -130,3 +130,23 @@ def test_doctor_names_each_failure_with_its_cure(bridge, telegram, model):
     failures = dict(re.findall(r"FAIL  ([\w ]+): (.*)", bridge.cli("doctor").stdout))
     assert f"proxy http://127.0.0.1:{model.port}" in failures["Proxy"]
     assert "cordis.patch.yml" in failures["Runtime"]
+
+
+def test_setup_shares_the_desks_home_and_brings_the_chats_sessions_along(bridge, telegram, model):
+    assert "no DSH home" in bridge.cli("setup", "--desk").stderr
+    assert bridge.cli("setup").returncode == 0
+    del bridge.env["DEEPSEEK_API_KEY"]
+    bridge.start(streaming="off")
+    telegram.say("before")
+    telegram.expect("echo: before")
+    (bridge.root / ".dsh/profiles").mkdir(parents=True)
+    (bridge.root / ".dsh/AGENTS.md").write_text("Speak as the desk does.")
+    assert "already running" in bridge.cli("setup", "--desk").stderr
+    bridge.stop()
+    assert bridge.cli("setup", "--desk").returncode == 0
+    bridge.settings = yaml.safe_load(bridge.config.read_text())
+    assert (bridge.settings["deskSessions"], bridge.settings["dshHome"]) == (True, str(bridge.root / ".dsh"))
+    bridge.start()
+    telegram.say("after")
+    request = model.expect("after")
+    assert (request.prompts[0], "Speak as the desk does." in request.everything) == ("before", True)

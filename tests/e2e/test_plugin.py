@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import subprocess
 import sys
 import threading
 import time
@@ -11,7 +12,7 @@ from importlib import metadata
 import pytest
 
 from dsh_telegram import __version__
-from tests.kit.bridge import COMMAND, is_alive
+from tests.kit.bridge import COMMAND, REPOSITORY, is_alive
 from tests.kit.host import INSTALLER_ENV, Host, snapshot_repository
 from tests.kit.model import Reply, bash, held, tool
 from tests.kit.telegram import FRIEND, USER
@@ -223,3 +224,39 @@ def test_the_install_tool(bridge, telegram, model):
     telegram.say("five")
     telegram.expect("echo: five")
     assert (host.asked, model.seen("no longer allowed")) == (asked, [])
+
+
+def test_the_bundle_lets_an_older_dsh_start_and_says_what_it_needs(bridge, telegram):
+    old = bridge.root / "old"
+    pip = [sys.executable, "-m", "pip", "install", "--quiet", "--no-deps", "--target", old]
+    subprocess.run([*pip, "deepseek-harness-runtime-bin==0.1.5rc1"], check=True)
+    host = Host(bridge, "sdk")
+    host.command, bridge.env["PYTHONPATH"] = str(old / "bin/dsh"), str(old)
+    host.add().configure()
+    host.start()
+    (line,) = bridge.log.splitlines()
+    assert re.match(r"telegram-bridge: It is off: it needs DSH 0\.2\.1.*on its own", line)
+    assert telegram.calls == []
+
+
+def test_nor_do_settings_that_it_cannot_use_keep_dsh_from_starting(bridge):
+    host = Host(bridge, "sdk").add()
+    host.configure(command="no\0program")
+    host.start()
+    assert host.run_tools(tool("glob", pattern="*"))
+    assert bridge.log.count("It is off") == 1
+
+
+@pytest.mark.needs("node")
+def test_the_versions_that_the_bundle_takes():
+    versions = {
+        "0.2.1-rc.2": True,
+        "0.2.1": True,
+        "0.2.12": True,
+        "0.2.1-rc.1": False,
+        "0.3.0": False,
+        "0.2.0": False,
+    }
+    guard = (REPOSITORY / "src/dsh_telegram/harness/plugin/guard.mjs").as_uri()
+    script = f"import('{guard}').then((guard) => console.log(JSON.stringify({list(versions)}.map(guard.isSupported))))"
+    assert json.loads(subprocess.check_output(["node", "-e", script])) == list(versions.values())

@@ -45,5 +45,5 @@ class Browser:
         return self.do("page.getByRole('button', {{name: {}}}).last().click()", label)
 
     def say(self, text):
-        self.do("page.getByRole('textbox').last().fill({})", text)
-        return self.do("page.getByRole('textbox').last().press('Enter')")
+        self.do("page.locator('[contenteditable=true]').fill({})", text)
+        return self.do("page.locator('[contenteditable=true]').press('Enter')")

@@ -57,7 +57,7 @@ class Host:
         self.bridge, self.profile = bridge, profile
         self.home = bridge.dsh_home = bridge.root / "dsh-home"
         self.folder = self.home / "profiles" / profile
-        self.stdout = []
+        self.command, self.stdout = DSH, []
         self._ids = itertools.count(1)
         tools = str(REPOSITORY / ".tools/node_modules/.bin")
         path = [
@@ -73,7 +73,7 @@ class Host:
 
     def dsh(self, *arguments):
         done = subprocess.run(
-            [DSH, *arguments],
+            [self.command, *arguments],
             env=self.bridge.env | INSTALLER_ENV,
             cwd=self.bridge.root,
             capture_output=True,
@@ -122,7 +122,7 @@ class Host:
             self.bridge.env["NODE_OPTIONS"] = f'--require "{REPOSITORY}/tests/kit/mend-web-profile.cjs"'
         self.stdout.clear()
         self.bridge.spawn(
-            [DSH, "--profile", self.profile, *web], stdin=subprocess.PIPE, stdout=subprocess.PIPE
+            [self.command, "--profile", self.profile, *web], stdin=subprocess.PIPE, stdout=subprocess.PIPE
         )
         threading.Thread(target=self._read, args=[self.bridge.process], daemon=True).start()
         if self.profile == "sdk":

@@ -9,14 +9,8 @@ from dsh_telegram.config.settings import Settings
 
 
 def desks_home(settings: Settings) -> Path | None:
-    home = (
-        settings.dsh_home or Path(os.environ.get("DSH_HOME") or Path.home() / ".dsh").expanduser().resolve()
-    )
-    return (
-        home
-        if (home / "profiles").is_dir() and not settings.private_place_overlapping(home)
-        else settings.dsh_home
-    )
+    home = Path(os.environ.get("DSH_HOME") or "~/.dsh").expanduser().resolve()
+    return settings.dsh_home or (home if (home / "profiles").is_dir() else None)
 
 
 def bring_along(old: Settings, new: Settings) -> None:

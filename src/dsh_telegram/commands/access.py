@@ -52,7 +52,13 @@ class AccessCommands:
             for holder, host in page.items
         ]
         rows = [
-            [Button(wording.sandbox.take_back_button(_shown(host)), "take_back", [holder, host, page.start])]
+            [
+                Button(
+                    wording.sandbox.take_back_button(_shown(host), labels[holder]),
+                    "take_back",
+                    [holder, host, page.start],
+                )
+            ]
             for holder, host in page.items
         ]
         configured = [

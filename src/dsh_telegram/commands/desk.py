@@ -73,9 +73,9 @@ async def hand_over(request: Request) -> None:
         return request.enqueue(Switch(kind="hand_over"))
     # The web host is this very DSH, and shares the live agent. So nothing need stop.
     await asyncio.wait_for(conversation.session.opened(), PATIENCE_SECONDS)
-    await conversation.session.call("showAtDesk")
+    title = mend_surrogates(await conversation.session.call("showAtDesk") or record.title)
     return request.reply(
-        wording.desk.handed_over(record.title, conversation.scope().project.name, is_running_there=True)
+        wording.desk.handed_over(title, conversation.scope().project.name, is_running_there=True)
     )
 
 

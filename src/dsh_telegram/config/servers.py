@@ -100,7 +100,7 @@ def _by_plain_names(servers: object) -> object:
     """A name is part of its tools' names, where DSH allows only some characters."""
     if not isinstance(servers, dict):
         return servers
-    given = servers["mcpServers"] if list(servers) == ["mcpServers"] else servers
+    given = servers["mcpServers"] if isinstance(servers.get("mcpServers"), dict) else servers
     renamed = {
         re.sub(r"[^\w-]", "_", str(name), flags=re.ASCII)[-_LONGEST_NAME:]: each
         for name, each in given.items()

@@ -77,8 +77,9 @@ def grant(host: str, job_label: str | None, is_always: bool) -> Text:
     return fill(_("{host}, always") if is_always else _("{host}, for this session"), host=code(host))
 
 
-def take_back_button(host: str) -> str:
-    return _("✖️ Take back {host}").format(host=brief(host, 40))
+def take_back_button(host: str, job_label: str | None) -> str:
+    form = _("✖️ Take back {host} from {job}") if job_label else _("✖️ Take back {host}")
+    return form.format(host=brief(host, 40), job=brief(job_label or "", 20))
 
 
 def access(grants: list[Text], configured: list[str], is_open: bool) -> Text:

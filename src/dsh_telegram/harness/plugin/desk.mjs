@@ -26,13 +26,16 @@ export function lastExchangeStart(events) {
 }
 
 /** @param {LogEvent[]} events */
+const titleOf = (events) => events.findLast((event) => event.type === 'session/title')?.data.title
+
+/** @param {LogEvent[]} events */
 function summaryOf(events) {
   const first = events.find(isPrompt)?.data
   // One of another bot's, or one that this bridge has forgotten, is not the desk's.
   if (!first || promptIdOf(first) !== undefined) return undefined
   const words = first.content.find((block) => block.type === 'text')?.text
   return {
-    title: (events.findLast((event) => event.type === 'session/title')?.data.title ?? words ?? '').slice(0, 1000),
+    title: (titleOf(events) ?? words ?? '').slice(0, 1000),
     isInTurn: events.findLast(({ type }) => type === 'turn/start' || type === 'turn/end')?.type === 'turn/start',
   }
 }
@@ -70,8 +73,12 @@ export async function deskAgent(ctx, id) {
   return found.agent
 }
 
-/** So that the web interface lists it under its folder, if that is a workspace there. @param {Context} ctx @param {Agent} agent */
+/**
+ * So that the web interface lists it under its folder, if that is a workspace there. Resolves to its title there.
+ * @param {Context} ctx @param {Agent} agent
+ */
 export async function fileUnderWorkspace(ctx, { id, session }) {
   const workspace = await ctx.get('workspaceRegistry')?.resolveByPath(String(session.header.cwd))
   if (workspace && !workspace.sessionIds.includes(id)) await workspace.attachSession(id)
+  return titleOf(session.snapshotEvents())
 }

@@ -20,9 +20,9 @@ export const say = (name, line) => void process.stderr.write(`${name}: ${line}\n
  */
 export async function applyGuarded(name, ctx, config, load) {
   const giveUp = (/** @type {any} */ error) => say(name, `It is off: ${String(error?.message ?? error).split('\n')[0]}`)
-  const version = await import('@deepseek-ai/dsh-llm').then((llm) => llm.APP_IDENTITY.version).catch(() => 'of another version')
+  const version = await import('@deepseek-ai/dsh-llm').then((llm) => llm.APP_IDENTITY.version).catch(() => '')
   if (!isSupported(version)) {
-    return giveUp(`it needs DSH ${NEEDED}, and this is DSH ${version}. Upgrade DSH, or run \`dsh-telegram\` on its own, which brings its own DSH.`)
+    return giveUp(`it needs DSH ${NEEDED}, and this is ${version ? `DSH ${version}` : 'an older one'}. Upgrade DSH, or run \`dsh-telegram\` on its own, which brings its own DSH.`)
   }
   try {
     const { inject, apply } = await load()
