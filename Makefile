@@ -5,7 +5,7 @@ PLUGIN := src/dsh_telegram/harness/plugin
 # The tests mostly wait, on Telegram's rate limits above all.
 WORKERS ?= 4
 
-.PHONY: run demo test check format chaos bench test-voice tools
+.PHONY: run demo test check format catalogues chaos bench test-voice tools
 
 run: .venv/installed
 	@$(BIN)/dsh-telegram run $(ARGS)
@@ -21,11 +21,16 @@ check: .venv/dev-installed .tools/installed
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
+	$(BIN)/python -m tests.catalogues
 	.tools/node_modules/.bin/tsc --project $(PLUGIN) --typeRoots .tools/node_modules/@types
 
 format: .venv/dev-installed
 	$(BIN)/ruff format
 	$(BIN)/ruff check --fix
+
+# Adds the new sentences to the translations, and takes out those that are gone.
+catalogues: .venv/dev-installed
+	$(BIN)/python -m tests.catalogues --update
 
 chaos: .venv/dev-installed
 	$(BIN)/python -m tests.chaos $(ARGS)

@@ -15,6 +15,7 @@ from dsh_telegram.config.credentials import Credentials, check_job_chats
 from dsh_telegram.config.secrets import mask
 from dsh_telegram.config.settings import Settings
 from dsh_telegram.containment import Tasks
+from dsh_telegram.delivery.speech import speaking_to
 from dsh_telegram.errors import ConfigError, Fatal, first_cause
 from dsh_telegram.store import Store, database_path
 from dsh_telegram.store.database import StoreError
@@ -78,7 +79,7 @@ async def run(settings: Settings, credentials: Credentials, runtime: Runtime, co
         contextlib.closing(Store(database_path(settings.data_dir, credentials.bot_id))) as store,
     ):
         async with Api(settings, credentials.bot_token) as api:
-            started = time.monotonic()
+            started, store.languages.for_all = time.monotonic(), settings.language
             # Before the first poll: after a week, Telegram may use an old update's id again.
             store.prune(time.time())
             bridge = None
@@ -96,7 +97,8 @@ async def run(settings: Settings, credentials: Credentials, runtime: Runtime, co
                 error = first_cause(group)
                 # Not right after a start, or a service that keeps restarting would keep saying it.
                 if isinstance(error, StoreError) and time.monotonic() - started > SETTLED_AFTER_SECONDS:
-                    await _last_word(api, credentials, error)
+                    with speaking_to(store, credentials.users[0]):
+                        await _last_word(api, credentials, error)
                 if not isinstance(error, _Stop):
                     raise error from None
             finally:

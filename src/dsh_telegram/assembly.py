@@ -122,7 +122,7 @@ class Bridge:
             | undo.actions
             | (jobs.actions if jobs else {})
         )
-        self._menu = Menu(commands, self._skills, self._scope_of, store.menus, wire, access)
+        self._menu = Menu(commands, self._skills, self._scope_of, store, wire, access)
         self._router = Router(store, access, sender, conversations, actions, lambda: api.clock_lead, tasks)
         self._listening: list[asyncio.Task[None]] = []
 
@@ -183,6 +183,8 @@ class Bridge:
     async def _get_ready(self) -> None:
         settings, harness = self._settings, self._harness
         await asyncio.to_thread(render_markdown, "Loads *the* parser while DSH starts.")
+        for language in self._store.languages.in_use():
+            await asyncio.to_thread(wording.language.catalogue, language)
         gc.freeze()  # what is loaded by now stays, and a full collection over it would be felt
         await harness.ready.wait()
         log.info(

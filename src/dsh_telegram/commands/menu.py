@@ -11,10 +11,11 @@ from dsh_telegram.commands.request import Request
 from dsh_telegram.commands.table import Command
 from dsh_telegram.conversation.scope import Scope
 from dsh_telegram.conversation.skills import Skills
+from dsh_telegram.delivery.speech import speaking_to
 from dsh_telegram.delivery.wire import Wire
 from dsh_telegram.health import backoff
+from dsh_telegram.store import Store
 from dsh_telegram.store.conversations import Address
-from dsh_telegram.store.menus import Menus
 from dsh_telegram.telegram import errors
 from dsh_telegram.telegram.access import Access
 
@@ -54,7 +55,7 @@ class Menu:
         commands: Sequence[Command],
         skills: Skills,
         scope_of: Callable[[Address], Scope],
-        menus: Menus,
+        store: Store,
         wire: Wire,
         access: Access,
     ) -> None:
@@ -66,10 +67,11 @@ class Menu:
         self._skills, self._scope_of, self._menus, self._wire, self._access = (
             skills,
             scope_of,
-            menus,
+            store.menus,
             wire,
             access,
         )
+        self._store = store
         self._by_name = {name: c for c in self._commands for name in (c.name, *c.aliases)}
         self.names = list(self._by_name)
 
@@ -78,6 +80,10 @@ class Menu:
         command = self._by_name.get(name)
         is_shadowed = command and command.name != name and name in (self._skills_at(address) or {})
         return None if is_shadowed else command
+
+    def refresh(self) -> None:
+        """A chat's language has changed, or who is allowed."""
+        self._skills.changed.set()
 
     def _own(self) -> dict[str, str]:
         return {command.name: command.about() for command in self._commands if command.about}
@@ -88,9 +94,10 @@ class Menu:
 
     async def _help(self, request: Request) -> None:
         conversation = request.conversation
-        skills = self._skills_at(conversation.replies.address) or {}
-        entries = fit(self._own(), skills)
-        request.reply(wording.commands.help_text(entries, len(skills.keys() - entries.keys())))
+        entries, everyday = self._own(), [command.name for command in self._commands if command.is_everyday]
+        others = [name for name in entries if name not in (*everyday, "help")]
+        skills = [name for name in self._skills_at(conversation.replies.address) or {} if name not in entries]
+        request.reply(wording.commands.help_text({name: entries[name] for name in everyday}, others, skills))
         self._skills.may_differ(conversation.scope().project, conversation.session.id)
         # Telegram takes no menu for a user who has never written to the bot, so it may be missing.
         self._skills.changed.set()
@@ -114,7 +121,8 @@ class Menu:
             # Until the skills are known, the menu from the last run is the best guess.
             if skills is None and chat_id in digests:
                 continue
-            entries = fit(self._own(), skills or {})
+            with speaking_to(self._store, chat_id):
+                entries = fit(self._own(), skills or {})
             digest = hashlib.sha256(json.dumps(entries).encode()).hexdigest()
             if digest != digests.get(chat_id) and await self._publish(chat_id, entries):
                 self._menus.set_digest(chat_id, digest)

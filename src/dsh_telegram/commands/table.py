@@ -29,6 +29,7 @@ class Command:
     handler: Handler
     aliases: tuple[str, ...] = ()
     takes: Literal["nothing", "words", "all"] = "nothing"
+    is_everyday: bool = False  # /help describes it
 
     def leaves_out(self, prompt: Prompt) -> bool:
         return {
@@ -54,19 +55,39 @@ def commands(
     """In the menu's order. The menu adds /help."""
     words = wording.commands
     return [
-        Command("status", words.about_status, status.show),
-        Command("stop", words.about_stop, partial(turns.stop, status.running_jobs), ("cancel", "abort")),
-        Command("diff", words.about_diff, desk.unless_attached(undo.diff)),
-        Command("undo", words.about_undo, desk.unless_attached(undo.undo), ("revert",)),
-        Command("retry", words.about_retry, desk.unless_attached(undo.retry), takes="words"),
+        Command("status", words.about_status, status.show, is_everyday=True),
         Command(
-            "project", words.about_project, partial(projects.choose, settings), ("projects",), takes="words"
+            "stop",
+            words.about_stop,
+            partial(turns.stop, status.running_jobs),
+            ("cancel", "abort"),
+            is_everyday=True,
         ),
+        Command("new", words.about_new, sessions.new, ("clear",), takes="all", is_everyday=True),
+        Command("diff", words.about_diff, desk.unless_attached(undo.diff), is_everyday=True),
+        Command("undo", words.about_undo, desk.unless_attached(undo.undo), ("revert",), is_everyday=True),
+        Command(
+            "project",
+            words.about_project,
+            partial(projects.choose, settings),
+            ("projects",),
+            takes="words",
+            is_everyday=True,
+        ),
+        Command(
+            "sessions", words.about_sessions, partial(sessions.offer, settings), ("resume",), is_everyday=True
+        ),
+        Command(
+            "model",
+            words.about_model,
+            desk.unless_attached(models.choose),
+            ("models",),
+            takes="words",
+            is_everyday=True,
+        ),
+        Command("retry", words.about_retry, desk.unless_attached(undo.retry), takes="words"),
         Command("queue", words.about_queue, turns.queue, takes="all"),
         Command("steer", words.about_steer, turns.steer, takes="all"),
-        Command("new", words.about_new, sessions.new, ("clear",), takes="all"),
-        Command("model", words.about_model, desk.unless_attached(models.choose), ("models",), takes="words"),
-        Command("sessions", words.about_sessions, partial(sessions.offer, settings), ("resume",)),
         Command("compact", words.about_compact, sessions.compact),
         Command("plan", words.about_plan, partial(turns.pass_to_dsh, "plan"), takes="all"),
         Command("goal", words.about_goal, partial(turns.pass_to_dsh, "goal"), takes="all"),

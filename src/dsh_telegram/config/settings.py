@@ -64,6 +64,11 @@ def _amount(value: object) -> object:
     return value
 
 
+def _language(value: object) -> str:
+    """zh-CN and ru_RU are written too."""
+    return re.split("[-_]", str(value).strip().lower())[0]
+
+
 def _paths(value: object) -> list[object]:
     """An empty one would mean the settings' own folder."""
     if "" in (paths := one_or_many(value)):
@@ -117,6 +122,7 @@ class Settings(Section):
     streaming: Literal["edit", "draft", "off"] = "edit"
     turn_timeout_minutes: float = Field(60, gt=0, allow_inf_nan=False)
     daily_token_limit: Annotated[int, BeforeValidator(_amount), Field(gt=0, lt=2**53)] | None = None
+    language: Annotated[Literal["en", "zh", "ru"], BeforeValidator(_language)] | None = None
     time_zone: str | None = None
     enable_schedules: bool = False
     jobs: tuple[JobSettings, ...] = ()

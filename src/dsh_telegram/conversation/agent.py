@@ -59,24 +59,20 @@ class AgentRequests:
         self._confinement, self._brake, self._recorder = confinement, brake, recorder
         self._tools, self._asks_for_approval = {tool.name: tool for tool in tools}, asks_for_approval
         self._refused_tools: set[str] = set()
-        self._answering: dict[int, asyncio.Task[Any]] = {}
+        self._answering: dict[asyncio.Task[Any], int] = {}
 
     @contextlib.contextmanager
-    def withdrawable(self, ask_id: int | None) -> Iterator[None]:
-        task = asyncio.current_task()
-        if ask_id is None or not task:
+    def answering(self, ask_id: int | None) -> Iterator[None]:
+        """Around the answer to any request. One with an id can be withdrawn meanwhile."""
+        if (task := asyncio.current_task()) and ask_id:
+            self._answering[task] = ask_id
+            task.add_done_callback(self._answering.pop)
+        with self._replies.speaking():
             yield
-            return
-        self._answering[ask_id] = task
-        try:
-            yield
-        finally:
-            if self._answering.get(ask_id) is task:
-                del self._answering[ask_id]
 
     async def withdraw(self, ask_id: int, is_answered: bool) -> None:
         """DSH no longer waits for it: the desk has answered, or the work that asked has ended."""
-        if task := self._answering.get(ask_id):
+        for task in [task for task, id in self._answering.items() if id == ask_id]:
             self._asks.close_those_of(
                 task, wording.desk.answered_there() if is_answered else wording.asks.ended_by_stop()
             )

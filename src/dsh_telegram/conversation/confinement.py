@@ -29,8 +29,9 @@ _CARDS_FOR_A_FILE = 3  # after each prompt
 
 
 def tell_of_disabled(replies: Replies, project: Path, renamed: dict[str, str]) -> None:
-    text = wording.sandbox.disabled([path.removeprefix(f"{project}/") for path in renamed])
-    button = Button(wording.sandbox.restore_button(), RESTORE_ACTION, [str(project), renamed])
+    with replies.speaking():
+        text = wording.sandbox.disabled([path.removeprefix(f"{project}/") for path in renamed])
+        button = Button(wording.sandbox.restore_button(), RESTORE_ACTION, [str(project), renamed])
     replies.card(text, [[button]], rank=Rank.ANSWER)
 
 
@@ -105,7 +106,8 @@ class Confinement:
             self._box.network.cut(lambda target: self.gate.reach(target) is Reach.UNKNOWN)
 
     async def _admit(self, target: Target, is_waited_for: Callable[[], bool]) -> Reach:
-        return await self.gate.admit(target, is_waited_for, command=self._latest_command)
+        with self._replies.speaking():
+            return await self.gate.admit(target, is_waited_for, command=self._latest_command)
 
     def _tell(self, project: Path, renamed: dict[str, str]) -> None:
         self._disabled.update(renamed.keys())

@@ -21,7 +21,9 @@ def recover(store: Store, access: Access, conversations: Conversations) -> None:
         for kind in (LIVE_CARD, ASK_CARD, LIMIT_CARD, SHELL_CARD):
             for card in store.cards.still_open(kind):
                 with contained("Closing a card from the last run"):
-                    _close(card, conversations.replies(store.conversations.address_of(card.conversation_id)))
+                    replies = conversations.replies(store.conversations.address_of(card.conversation_id))
+                    with replies.speaking():
+                        _close(card, replies)
                 store.cards.close(card.id)
     allowed = (0, *access.users)  # work that no message asked for has no sender
     for address in store.conversations.unfinished():

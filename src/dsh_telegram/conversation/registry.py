@@ -32,6 +32,7 @@ from dsh_telegram.conversation.state import Phase
 from dsh_telegram.conversation.switching import Switching
 from dsh_telegram.conversation.work import Prompt
 from dsh_telegram.delivery.sender import Sender
+from dsh_telegram.delivery.speech import speaking_to
 from dsh_telegram.delivery.spool import Spool
 from dsh_telegram.files.incoming import Fetcher
 from dsh_telegram.files.outgoing import Packer
@@ -70,7 +71,8 @@ class Conversations:
 
     def at(self, address: Address) -> Conversation:
         if address not in self._built:
-            self._built[address] = self._build(address)
+            with speaking_to(self.store, address.chat_id):
+                self._built[address] = self._build(address)
         return self._built[address]
 
     def find(self, address: Address) -> Conversation | None:
@@ -84,7 +86,7 @@ class Conversations:
                 continue
             facts = conversation.facts()
             if any(isinstance(work, Prompt) for work in (*facts.running, *facts.waiting)):
-                with self.store.transaction():
+                with self.store.transaction(), conversation.replies.speaking():
                     conversation.stop()
             elif facts.phase in (Phase.CLOSED, Phase.BLOCKED) and not facts.waiting:
                 del self._built[address]

@@ -219,7 +219,8 @@ class Runner:
         project = self._conversation.scope().project
         reason = reason if project.is_dir() else ProjectUnfit(project)
         self._session.block(reason)
-        self._health.report(f"A session cannot be opened. {wording.problems.cause(reason)}")
+        with wording.language.for_the_log():
+            self._health.report(f"A session cannot be opened. {wording.problems.cause(reason)}")
         work: list[Work] = self._queue.of("waiting") + self._queue.of("running")
         if not work or any(isinstance(each, Switch) for each in work):
             return

@@ -272,7 +272,8 @@ class Session:
             cursor: int | None = await self._harness.call("close", sessionId=self.id, onlyDetach=only_detach)
         except HarnessError as error:
             if not isinstance(error, LinkClosed):
-                log.warning("A session could not be closed. %s", wording.problems.cause(error))
+                with wording.language.for_the_log():
+                    log.warning("A session could not be closed. %s", wording.problems.cause(error))
             return None
         return cursor
 
@@ -283,10 +284,10 @@ class Session:
         self._follower.add(self.id, event)
 
     async def on_request(self, method: str, params: dict[str, Any]) -> object:
-        if method == "withdraw":
-            await self._requests.withdraw(params["askId"], params["isAnswered"])
-            return None
-        with self._requests.withdrawable(params.get("askId")):
+        with self._requests.answering(None if method == "withdraw" else params.get("askId")):
+            if method == "withdraw":
+                await self._requests.withdraw(params["askId"], params["isAnswered"])
+                return None
             if method in SANDBOX_REQUESTS:
                 return await self._confinement.answer(method, params)
             # An agent of the web host's may be at work already.

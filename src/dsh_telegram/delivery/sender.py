@@ -9,6 +9,7 @@ from dsh_telegram.delivery.dispatcher import Dispatcher
 from dsh_telegram.delivery.order import Rank, lane_of
 from dsh_telegram.delivery.outgoing import Outgoing
 from dsh_telegram.delivery.reactions import Reactions
+from dsh_telegram.delivery.speech import speaking_to
 from dsh_telegram.delivery.wire import Wire
 from dsh_telegram.store import Store
 from dsh_telegram.store.outbox import Place
@@ -73,7 +74,8 @@ class Sender:
 
     def _dispatcher(self, chat_id: int) -> Dispatcher:
         if chat_id not in self._dispatchers:
-            self._dispatchers[chat_id] = Dispatcher(
-                chat_id, self._outbox, self._courier, self.wire.budget, self._turnstile, self._tasks
-            )
+            with speaking_to(self._store, chat_id):
+                self._dispatchers[chat_id] = Dispatcher(
+                    chat_id, self._outbox, self._courier, self.wire.budget, self._turnstile, self._tasks
+                )
         return self._dispatchers[chat_id]

@@ -19,7 +19,7 @@ from dsh_telegram.telegram.updates import Message
 
 class Messages:
     def __init__(self, reader: Reader, menu: Menu, undo: UndoCommands) -> None:
-        self._reader, self._menu, self._undo = reader, menu, undo
+        self._reader, self.menu, self._undo = reader, menu, undo
         # By entry: a group's files and forwards that do not name the bot, whose instruction may yet come.
         self._unaddressed: dict[int, Request] = {}
 
@@ -45,7 +45,7 @@ class Messages:
 
     def _is_pasted(self, request: Request, message: Message, command: Command | None) -> bool:
         """The rest of a paste is text, whatever it starts with. A bare /stop still stops."""
-        is_bare = command and not command.argument and command.name in self._menu.names
+        is_bare = command and not command.argument and command.name in self.menu.names
         return not is_bare and continues_paste(
             request.prompt, request.conversation.queue.waiting_from(message.sender_id)
         )
@@ -53,7 +53,7 @@ class Messages:
     async def _command(self, request: Request, message: Message, typed: Command) -> None:
         if typed.bot not in ("", self._reader.bot_name):
             request.ignore()
-        elif command := self._menu.find(typed.name, request.conversation.replies.address):
+        elif command := self.menu.find(typed.name, request.conversation.replies.address):
             if command.takes == "all":
                 self._take_up_unaddressed(request)
             request.leaves_out = command.leaves_out(request.prompt)
@@ -61,7 +61,7 @@ class Messages:
         else:
             if is_for_us := bool(typed.bot) or self._reader.is_for_us(message):
                 self._take_up_unaddressed(request)
-            meant = nearest(typed.name, self._menu.names)
+            meant = nearest(typed.name, self.menu.names)
             request.enqueue(
                 Skill.of(request.prompt, name=typed.name, nearest_command=meant, is_for_us=is_for_us)
             )

@@ -11,6 +11,7 @@ from dsh_telegram.conversation.registry import Conversations
 from dsh_telegram.conversation.work import Prompt
 from dsh_telegram.delivery.order import Rank
 from dsh_telegram.delivery.sender import Sender
+from dsh_telegram.delivery.speech import speaking_to
 from dsh_telegram.harness.errors import HarnessError
 from dsh_telegram.intake.messages import Messages
 from dsh_telegram.store import Store
@@ -52,22 +53,22 @@ class Router:
             self._conversations.set_sorting(False)
 
     async def _route(self, entry: Entry, messages: Messages) -> None:
-        with contained(
-            "Handling an update", partial(self._set_aside, entry, wording.problems.failed_inside())
-        ):
+        with contained("Handling an update", lambda: self._set_aside(entry, wording.problems.failed_inside)):
             try:
                 await self._dispatch(entry, messages)
             except (HarnessError, TimeoutError) as error:
-                self._set_aside(entry, wording.problems.warning(wording.problems.cause(error)))
+                cause = partial(wording.problems.cause, error)
+                self._set_aside(entry, lambda: wording.problems.warning(cause()))
 
-    def _set_aside(self, entry: Entry, notice: str) -> None:
+    def _set_aside(self, entry: Entry, notice: Callable[[], str]) -> None:
         with self._store.transaction():
             self._store.inbox.move([entry.id], "done")
             # It stays done even if it is too broken to say where it came from.
             with contained("Telling its chat"):
                 chat_id, thread_id = updates.place_of(entry.payload)
                 replies = self._conversations.replies(Address(self._access.lasting_id(chat_id), thread_id))
-                replies.say(notice, entry.payload.get("message", {}).get("message_id"), rank=Rank.REPLY)
+                with replies.speaking():
+                    replies.say(notice(), entry.payload.get("message", {}).get("message_id"), rank=Rank.REPLY)
 
     async def _dispatch(self, entry: Entry, messages: Messages) -> None:
         raw = entry.payload
@@ -81,6 +82,14 @@ class Router:
             self._store.outbox.close_chat(chat_id)
         else:
             self._sender.heard_from(chat_id)
+        if (tag := updates.language_of(raw)) and self._store.languages.note(
+            chat_id, wording.language.nearest(tag)
+        ):
+            messages.menu.refresh()
+        with speaking_to(self._store, chat_id):
+            await self._hand_on(entry, update, chat_id, messages)
+
+    async def _hand_on(self, entry: Entry, update: updates.Update, chat_id: int, messages: Messages) -> None:
         match update:
             case updates.Message(is_service=False):
                 await messages.handle(self._request(entry, Address(chat_id, update.thread_id)), update)

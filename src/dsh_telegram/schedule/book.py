@@ -52,7 +52,11 @@ class JobBook:
         return datetime.fromtimestamp(moment, self._settings.zone)
 
     def in_words(self, job: Job) -> str:
-        return job.describe_cron() or wording.jobs.once(self.local(job.once_at or 0))
+        return (
+            wording.schedules.in_words(job.cron)
+            if job.cron
+            else wording.jobs.once(self.local(job.once_at or 0))
+        )
 
     def next_run(self, job: Job) -> float | None:
         if job.once_at and self._jobs.has_run(job.id, job.once_at):

@@ -59,9 +59,6 @@ class Job:
         assert self.cron
         return next(CronSim(self.cron, datetime.fromtimestamp(int(moment), zone), reverse=True)).timestamp()
 
-    def describe_cron(self) -> str | None:
-        return CronSim(self.cron, datetime.now()).explain() if self.cron else None
-
 
 @dataclass(frozen=True)
 class Due:

@@ -7,6 +7,7 @@ from dataclasses import replace
 from dsh_telegram import wording
 from dsh_telegram.conversation.runs import RunEnd
 from dsh_telegram.delivery.order import Rank
+from dsh_telegram.delivery.speech import speaking_to
 from dsh_telegram.render.text import as_text, mend_surrogates
 from dsh_telegram.schedule.book import JobBook, job_of
 from dsh_telegram.schedule.job import Job
@@ -119,7 +120,8 @@ class Reports:
             for record in changed:
                 self._book.set_state(record.id, "active" if is_heard else "unheard")
             if not is_heard:
-                self._tell_owner(chat_id, changed, is_allowed)
+                with speaking_to(self._store, self._access.users[0]):
+                    self._tell_owner(chat_id, changed, is_allowed)
         return True
 
     def _tell_owner(self, chat_id: int, paused: Sequence[JobRecord], is_allowed: bool) -> None:

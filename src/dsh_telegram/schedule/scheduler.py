@@ -14,6 +14,7 @@ from dsh_telegram.conversation.registry import Conversations
 from dsh_telegram.conversation.state import Activity
 from dsh_telegram.conversation.work import Prompt, Switch
 from dsh_telegram.delivery.order import Rank
+from dsh_telegram.delivery.speech import speaking_to
 from dsh_telegram.schedule import reminders
 from dsh_telegram.schedule.book import JobBook, job_of
 from dsh_telegram.schedule.job import LATE_AFTER_SECONDS, MOST_MISSES_COUNTED, Due, Job, due
@@ -81,7 +82,10 @@ class Scheduler:
             records = self._reports.tend()
             for record in records:
                 if record.state == "active" and book.next_looks.get(record.id, now) <= now:
-                    with contained("Looking at a job", partial(self._set_aside, record)):
+                    with (
+                        speaking_to(self._store, record.definition["chat_id"]),
+                        contained("Looking at a job", partial(self._set_aside, record)),
+                    ):
                         self._look_at(record.id)
                     await asyncio.sleep(0)
             if not book.changed.is_set():  # or there may be a job that these lack

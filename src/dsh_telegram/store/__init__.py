@@ -10,6 +10,7 @@ from dsh_telegram.store.exchanges import Exchanges
 from dsh_telegram.store.grants import Grants
 from dsh_telegram.store.inbox import Inbox
 from dsh_telegram.store.jobs import Jobs
+from dsh_telegram.store.languages import Languages
 from dsh_telegram.store.ledger import Ledger
 from dsh_telegram.store.menus import Menus
 from dsh_telegram.store.news import News
@@ -41,6 +42,7 @@ class Store:
         self.exchanges = Exchanges(database)
         self.ledger = Ledger(database)
         self.menus = Menus(database)
+        self.languages = Languages(database)
         self.news = News(database)
         self.notes = Notes(database)
         self.retention = Retention(database)

@@ -191,6 +191,7 @@ MIGRATIONS = [
         taken_by INTEGER
     );
     CREATE INDEX news_by_conversation ON news (conversation_id);
+    CREATE TABLE languages (chat_id INTEGER PRIMARY KEY, code TEXT NOT NULL);
     CREATE TABLE closed_chats (chat_id INTEGER PRIMARY KEY);
     INSERT INTO closed_chats SELECT DISTINCT chat_id FROM outbox WHERE state = 'parked'
     """,

@@ -101,6 +101,12 @@ def place_of(raw: dict[str, Any]) -> tuple[int, int]:
     ) else 0
 
 
+def language_of(raw: dict[str, Any]) -> str | None:
+    """Of its sender's app. Telegram may leave it out."""
+    senders = (part.get("from", {}) for part in raw.values() if isinstance(part, dict))
+    return next((str(sender["language_code"]) for sender in senders if sender.get("language_code")), None)
+
+
 def parse(raw: dict[str, Any], clock_lead: float = 0) -> Update:
     """Parse an update that `Access` has let in. Its date is turned into this machine's time."""
     if press := raw.get("callback_query"):

@@ -21,7 +21,7 @@ def page(diffs: Sequence[FileDiff]) -> str:
     style = files("dsh_telegram.view").joinpath("diff_page.css").read_text(encoding="utf-8")
     totals = escape(wording.diff.totals([diff.change for diff in diffs]))
     parts = [
-        '<!doctype html><html lang="en"><head><meta charset="utf-8">',
+        f'<!doctype html><html lang="{wording.language.current()}"><head><meta charset="utf-8">',
         f'<meta http-equiv="Content-Security-Policy" content="{_POLICY}">',
         '<meta name="viewport" content="width=device-width, initial-scale=1">',
         '<meta name="format-detection" content="telephone=no, date=no, address=no, email=no">',

@@ -1,6 +1,7 @@
 """How a conversation speaks: messages, cards with buttons, and files, all through the outbox."""
 
 import asyncio
+import contextlib
 import zlib
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -13,6 +14,7 @@ from dsh_telegram.containment import contained
 from dsh_telegram.delivery.order import Rank
 from dsh_telegram.delivery.outgoing import Keyboard, Outgoing
 from dsh_telegram.delivery.sender import Sender
+from dsh_telegram.delivery.speech import speaking_to
 from dsh_telegram.delivery.spool import Spool
 from dsh_telegram.render.split import MAX_UNITS, split
 from dsh_telegram.render.text import Text, as_text, italic, mend_surrogates, paragraphs
@@ -60,6 +62,10 @@ class Replies:
         self._store, self._cards, self._sender, self._spool = store, store.cards, sender, spool
         self.address = address
         self.conversation_id = store.conversations.id_of(address)
+
+    def speaking(self) -> contextlib.AbstractContextManager[None]:
+        """For what is not set off by this chat's own messages or tasks."""
+        return speaking_to(self._store, self.address.chat_id)
 
     def messages(self, text: Text | str) -> list[Outgoing]:
         return Outgoing("message", thread_id=self.address.thread_id).in_parts(parts_of(text))

@@ -3,6 +3,8 @@
 from dsh_telegram.render.text import Text, paragraphs
 from dsh_telegram.wording.language import _, brief, ngettext, phrase, sentences
 
+_SKILLS_NAMED = 6
+
 about_status = phrase("What the agent is doing")
 about_stop = phrase("Stop all work and drop waiting prompts")
 about_diff = phrase("What the last turn changed")
@@ -45,16 +47,21 @@ button_expired = phrase("This button has expired.")
 done = phrase("Done.")
 
 
-def help_text(menu: dict[str, str], unlisted: int) -> Text:
+def help_text(everyday: dict[str, str], others: list[str], skills: list[str]) -> Text:
+    """It fits on one screen of a phone. The menu describes the rest."""
+    named = " ".join(f"/{name}" for name in skills[:_SKILLS_NAMED])
     more = ngettext(
-        "{n} more skill does not fit here. It works when you type its name.",
-        "{n} more skills do not fit here. They work when you type their names.",
-        unlisted,
+        "And {n} more, by its name.", "And {n} more, by their names.", len(skills) - _SKILLS_NAMED
     )
     return paragraphs(
         _("Send me a message, a photo, a file or a voice note, and your agent gets to work."),
-        "\n".join(f"/{name} – {about}" for name, about in menu.items()),
-        more if unlisted else None,
+        "\n".join(f"/{name} – {about}" for name, about in everyday.items()),
+        _("Also: {commands}").format(commands=" ".join(f"/{name}" for name in others)),
+        sentences(
+            _("Skills: {commands}").format(commands=named), more if len(skills) > _SKILLS_NAMED else None
+        )
+        if skills
+        else None,
     )
 
 

@@ -1,24 +1,70 @@
 """How sentences are looked up, and how values are written inside them."""
 
+import contextlib
+import functools
 import gettext
+import io
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
+from contextvars import ContextVar
 from datetime import datetime
+from pathlib import Path
 
+from dsh_telegram import advice
 from dsh_telegram.config.secrets import mask
 
+ENGLISH, TRANSLATED = "en", ("zh", "ru")
+CATALOGUES = Path(__file__).with_name("catalogues")
 _LONGEST_SECRET = 500
-_ENGLISH = gettext.NullTranslations()
 _SESSION_ID = re.compile(r' ?"?session-[0-9a-f-]{36}"?')
+_A_MONDAY = 1  # of January 2024
+
+# It is asked each time, since a chat's tasks last longer than its language may.
+_speaker: ContextVar[Callable[[], str]] = ContextVar("speaker", default=lambda: ENGLISH)
+
+
+@contextlib.contextmanager
+def speaking(language: Callable[[], str]) -> Iterator[None]:
+    """For what is worded inside, and by the tasks and threads that are started there."""
+    token = _speaker.set(language)
+    try:
+        yield
+    finally:
+        _speaker.reset(token)
+
+
+def for_the_log() -> contextlib.AbstractContextManager[None]:
+    return speaking(lambda: ENGLISH)
+
+
+def current() -> str:
+    return _speaker.get()()
+
+
+def nearest(tag: str) -> str:
+    """To an IETF tag, such as Telegram's zh-hans."""
+    return code if (code := tag.lower().partition("-")[0]) in TRANSLATED else ENGLISH
+
+
+@functools.cache
+def catalogue(language: str) -> gettext.NullTranslations:
+    """Compiled here, so that no built file can be out of date. English needs none of Babel."""
+    if language == ENGLISH:
+        return gettext.NullTranslations()
+    from babel.messages import mofile, pofile
+
+    with (CATALOGUES / f"{language}.po").open("rb") as source:
+        mofile.write_mo(compiled := io.BytesIO(), pofile.read_po(source))
+    return gettext.GNUTranslations(io.BytesIO(compiled.getvalue()))
 
 
 def _(sentence: str) -> str:
-    return _ENGLISH.gettext(sentence)
+    return advice.as_typed(catalogue(current()).gettext(sentence), in_template=True)
 
 
-def ngettext(singular: str, plural: str, number: int) -> str:
+def ngettext(singular: str, plural: str, count: int) -> str:
     """`{n}` is filled in. Other fields are left for the caller."""
-    return _ENGLISH.ngettext(singular, plural, number).replace("{n}", f"{number:,}")
+    return catalogue(current()).ngettext(singular, plural, count).replace("{n}", number(count))
 
 
 def phrase(sentence: str) -> Callable[[], str]:
@@ -27,7 +73,7 @@ def phrase(sentence: str) -> Callable[[], str]:
 
 
 def sentences(*parts: str | None) -> str:
-    return " ".join(filter(None, parts))
+    return ("" if current() == "zh" else " ").join(filter(None, parts))
 
 
 def brief(text: str, limit: int = 60) -> str:
@@ -49,12 +95,38 @@ def duration(seconds: float) -> str:
 
 
 def megabytes(size: int) -> str:
-    return _("{size} MB").format(size=f"{size // 2**20:,}")
+    return _("{size} MB").format(size=number(size // 2**20))
+
+
+def number(value: int) -> str:
+    if current() == ENGLISH:
+        return f"{value:,}"  # the usual case need not load Babel
+    from babel.numbers import format_decimal
+
+    return format_decimal(value, locale=current())
+
+
+def listed(items: Iterable[str]) -> str:
+    from babel.lists import format_list
+
+    return format_list(list(items), locale=current())
+
+
+def _date(date: datetime, pattern: str) -> str:
+    from babel.dates import format_datetime
+
+    return format_datetime(date, pattern, locale=current())
+
+
+def weekday(from_monday: int) -> str:
+    return _date(datetime(2024, 1, _A_MONDAY + from_monday), "EEE")
 
 
 def day(date: datetime) -> str:
-    return f"{date.day} {date:%b}"
+    # Translators: a date pattern of Unicode's CLDR.
+    return _date(date, _("d MMM"))
 
 
 def moment(date: datetime) -> str:
-    return f"{date:%a} {date.day} {date:%b %Y, %H:%M}"
+    # Translators: a date pattern of Unicode's CLDR.
+    return _date(date, _("EEE d MMM y, HH:mm"))

@@ -6,7 +6,7 @@ from datetime import datetime
 from dsh_telegram.harness.errors import HarnessError, ProjectUnfit
 from dsh_telegram.harness.models import Model
 from dsh_telegram.wording import problems
-from dsh_telegram.wording.language import _, brief, day, ngettext, phrase, sentences
+from dsh_telegram.wording.language import _, brief, day, ngettext, number, phrase, sentences
 
 EXPORT_FILE = "session.md"
 
@@ -61,7 +61,7 @@ def resumed(title: str) -> str:
 
 def compacted(before: int, after: int) -> str:
     return _("🗜 Compacted: about {saved} tokens saved ({before} → {after}).").format(
-        saved=f"{before - after:,}", before=f"{before:,}", after=f"{after:,}"
+        saved=number(before - after), before=number(before), after=number(after)
     )
 
 

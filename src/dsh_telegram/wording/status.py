@@ -6,7 +6,7 @@ from dsh_telegram.harness.models import Model
 from dsh_telegram.reasons import SandboxProblem
 from dsh_telegram.render.text import Text, bold, join, paragraphs
 from dsh_telegram.wording import problems, sandbox, sessions, turns
-from dsh_telegram.wording.language import _, brief, duration, ngettext, phrase, quoted, sentences
+from dsh_telegram.wording.language import _, brief, duration, ngettext, number, phrase, quoted, sentences
 
 refresh_button = phrase("🔄 Refresh")
 model_button = phrase("🧠 Model")
@@ -34,7 +34,7 @@ def _context(used: int | None, window: int | None) -> str:
     if not window:
         return ngettext("{n} token", "{n} tokens", used)
     form = ngettext("{n} token of {window} ({share})", "{n} tokens of {window} ({share})", used)
-    return form.format(window=f"{window:,}", share=f"{used / window:.0%}")
+    return form.format(window=number(window), share=f"{used / window:.0%}")
 
 
 def _last_error(seconds_ago: float, logged: str) -> str:

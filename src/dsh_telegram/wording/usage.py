@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 
 from dsh_telegram.harness.events import Tokens
 from dsh_telegram.render.text import Text, bold, join
-from dsh_telegram.wording.language import _, brief, ngettext, phrase, quoted
+from dsh_telegram.wording.language import _, brief, ngettext, number, phrase, quoted
 
 go_on_button = phrase("▶️ Go on")
 not_now_button = phrase("Not now")
@@ -18,11 +18,11 @@ last_30_days = phrase("30 days")
 others = phrase("Others")
 
 
-def _count(number: int) -> str:
+def _count(tokens: int) -> str:
     for unit, size in (("B", 10**9), ("M", 10**6), ("k", 1000)):
-        if number >= 0.9995 * size:
-            return f"{number / size:.{0 if number >= 9.95 * size else 1}f}{unit}"
-    return str(number)
+        if tokens >= 0.9995 * size:
+            return f"{tokens / size:.{0 if tokens >= 9.95 * size else 1}f}{unit}"
+    return str(tokens)
 
 
 def spent(tokens: Tokens) -> str:
@@ -55,7 +55,7 @@ def model(route: str) -> str:
 
 
 def limit(used: int, allowed: int) -> Text:
-    share = _("{used} of {allowed} used").format(used=f"{used:,}", allowed=f"{allowed:,}")
+    share = _("{used} of {allowed} used").format(used=number(used), allowed=number(allowed))
     return bold(_("Daily limit:")) + " " + share
 
 
@@ -76,4 +76,4 @@ def limit_reached(used: int, step: int) -> str:
     return _(
         "⏸ {used} tokens have been used today, which is past the daily limit. I have paused before the next "
         "model call, and nothing is lost. Go on for another {step} tokens?"
-    ).format(used=f"{used:,}", step=f"{step:,}")
+    ).format(used=number(used), step=number(step))

@@ -142,5 +142,7 @@ INSERT INTO "sqlite_sequence" VALUES('outbox',7);
 INSERT INTO "sqlite_sequence" VALUES('inbox',9);
 INSERT INTO "sqlite_sequence" VALUES('cards',2);
 INSERT INTO "sqlite_sequence" VALUES('notes',1);
+CREATE TABLE languages (chat_id INTEGER PRIMARY KEY, code TEXT NOT NULL);
+INSERT INTO "languages" VALUES(1002,'ru');
 COMMIT;
 PRAGMA user_version = 7;
