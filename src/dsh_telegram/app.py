@@ -6,14 +6,16 @@ import logging
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from pathlib import Path
 
 import filelock
 
 from dsh_telegram import posix, wording
 from dsh_telegram.assembly import Bridge, Runtime
+from dsh_telegram.config import environment
 from dsh_telegram.config.credentials import Credentials, check_job_chats
 from dsh_telegram.config.secrets import mask
-from dsh_telegram.config.settings import Settings
+from dsh_telegram.config.settings import Settings, load_settings
 from dsh_telegram.containment import Tasks
 from dsh_telegram.delivery.speech import speaking_to
 from dsh_telegram.errors import ConfigError, Fatal, first_cause
@@ -26,6 +28,8 @@ log = logging.getLogger(__name__)
 
 SETTLED_AFTER_SECONDS = 60
 _LAST_SENDS_SECONDS = 2
+# Another command may hold it for an instant, to see whether a bridge runs.
+_LOCK_SECONDS = 0.1
 
 
 @dataclass(frozen=True)
@@ -41,7 +45,7 @@ class _Stop(Exception):
 @contextlib.contextmanager
 def sole_owner(settings: Settings) -> Iterator[None]:
     """Hold the data folder's lock. The system releases it however the process ends."""
-    lock = filelock.FileLock(settings.data_dir / "lock", blocking=False, mode=0o600)
+    lock = filelock.FileLock(settings.data_dir / "lock", timeout=_LOCK_SECONDS, mode=0o600)
     try:
         posix.make_private_folder(settings.data_dir)
         lock.acquire()
@@ -58,6 +62,16 @@ def sole_owner(settings: Settings) -> Iterator[None]:
         yield
     finally:
         lock.release()
+
+
+def is_running(settings: Settings) -> bool:
+    return posix.is_locked(settings.data_dir / "lock")
+
+
+def settings_from(file: Path | None) -> Settings:
+    """With the secret variables that go with them."""
+    environment.load(settings := load_settings(file))
+    return settings
 
 
 def make_workspace(settings: Settings) -> None:

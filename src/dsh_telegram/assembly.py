@@ -24,6 +24,7 @@ from dsh_telegram.containment import Tasks
 from dsh_telegram.conversation.allowance import Allowance
 from dsh_telegram.conversation.confinement import tell_of_disabled
 from dsh_telegram.conversation.conversation import Surroundings
+from dsh_telegram.conversation.moving import follow_moved_projects
 from dsh_telegram.conversation.recovery import recover
 from dsh_telegram.conversation.registry import Conversations
 from dsh_telegram.conversation.scope import Scope
@@ -43,6 +44,7 @@ from dsh_telegram.housekeeping import Housekeeping
 from dsh_telegram.intake.messages import Messages
 from dsh_telegram.intake.reading import Reader
 from dsh_telegram.intake.router import Router
+from dsh_telegram.people import People
 from dsh_telegram.sandbox.sandbox import Sandbox
 from dsh_telegram.schedule.book import JobBook
 from dsh_telegram.schedule.commands import JobCommands
@@ -124,6 +126,7 @@ class Bridge:
         )
         self._menu = Menu(commands, self._skills, self._scope_of, store, wire, access)
         self._router = Router(store, access, sender, conversations, actions, lambda: api.clock_lead, tasks)
+        self._people = People(settings, access, conversations, health, self._follow_people)
         self._listening: list[asyncio.Task[None]] = []
 
     def _scope_of(self, address: Address) -> Scope:
@@ -140,14 +143,20 @@ class Bridge:
             return replace(scope, project=project, own_project=scope.project, is_attached=is_attached)
         return scope
 
+    def _follow_people(self) -> None:
+        self._menu.refresh()
+        self._book.changed.set()
+
     def _tell_owner(self, project: Path, renamed: dict[str, str]) -> None:
         tell_of_disabled(self._conversations.replies(Address(self._access.users[0])), project, renamed)
 
     def start(self, runtime: Runtime, on_listening: Callable[[], None]) -> None:
         settings, tasks = self._settings, self._tasks
         sys.setswitchinterval(_THREAD_TURN_SECONDS)
-        self._listening = [tasks.keep(self._poller.run), tasks.keep(partial(self._listen, on_listening))]
+        polling = partial(self._poller.run, self._people.on_unheard)
+        self._listening = [tasks.keep(polling), tasks.keep(partial(self._listen, on_listening))]
         tasks.keep(partial(runtime, settings, self._harness))
+        follow_moved_projects(self._store, settings)
         if settings.enable_schedules:
             self._book.adopt_settings(self._access)
             tasks.keep(self._scheduler.run)
@@ -161,6 +170,7 @@ class Bridge:
         for loop in (self._follow_runtime, self._skills.run, self._menu.run, self._transcriber.run):
             tasks.keep(loop)
         tasks.keep(write_diagnostics)
+        tasks.keep(self._people.run)
         tasks.keep(self._housekeeping.run)
         tasks.start(self._prove_sandbox)
         tasks.start(partial(asyncio.to_thread, self.keeper.end_all))

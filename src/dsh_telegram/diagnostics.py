@@ -7,6 +7,7 @@ import os
 import platform
 import time
 from datetime import UTC, datetime
+from typing import Any
 
 from dsh_telegram import __version__, posix, wording
 from dsh_telegram.config.secrets import mask
@@ -15,11 +16,13 @@ from dsh_telegram.harness.client import Harness
 from dsh_telegram.health import Health
 from dsh_telegram.sandbox.sandbox import Sandbox
 from dsh_telegram.store import Store
+from dsh_telegram.telegram import errors
 
 log = logging.getLogger(__name__)
 
 FILE_NAME = ".tg-bridge-diag.json"
 _SETTLE_SECONDS = 1
+_RECENT_SECONDS = 120
 
 
 def _moment(timestamp: float | None) -> str | None:
@@ -56,6 +59,27 @@ def _report(
             {"at": _moment(problem.at), "message": problem.message} for problem in health.problems
         ],
     }
+
+
+def read(settings: Settings) -> dict[str, Any] | None:
+    try:
+        return dict(json.loads((settings.data_dir / FILE_NAME).read_bytes()))
+    except (OSError, ValueError):
+        return None
+
+
+def present_problems(report: dict[str, Any], now: float) -> list[str]:
+    """A second poller lets every other poll through, so a conflict counts for a while after the last."""
+    conflict = wording.problems.polling(errors.Conflict())
+    recent = (
+        each["message"]
+        for each in report["recentErrors"]
+        if each["message"] == conflict
+        and now - datetime.fromisoformat(each["at"]).timestamp() < _RECENT_SECONDS
+    )
+    return list(
+        dict.fromkeys(filter(None, [report["polling"]["problem"], report["runtime"]["problem"], *recent]))
+    )
 
 
 async def keep_writing(

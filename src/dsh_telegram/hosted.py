@@ -122,7 +122,10 @@ class Hosted:
     async def _install(self, given: dict[str, Any]) -> dict[str, str]:
         credentials, bot = await self._checked(given)
         async with self._turn:
-            if credentials != self._credentials or not self._running or self._running.done():
+            is_running = self._running and not self._running.done()
+            if is_running and self._credentials and credentials.bot_token == self._credentials.bot_token:
+                self._save(credentials)  # the bridge follows the file, so no turn is cut off
+            else:
                 await self._switch_to(credentials)
         note = "The bridge is polling. Send the bot a message."
         if given.get("bot_token"):
@@ -133,6 +136,13 @@ class Hosted:
             "bot_name": bot,
             "note": note,
         }
+
+    def _save(self, credentials: Credentials) -> None:
+        try:
+            creds.save_credentials(self._settings, credentials)
+        except OSError as error:
+            raise Declined(f"Nothing has changed. {error}") from None
+        self._credentials = credentials
 
     async def _switch_to(self, credentials: Credentials) -> None:
         """The file changes only once the new bridge works. If it does not, `run` brings the old one back."""

@@ -9,6 +9,8 @@ class Reason(Enum):
     FOLDER = auto()
     EMPTY = auto()
     TOO_BIG = auto()
+    TOO_BIG_FOR_SERVER = auto()
+    OUT_OF_REACH = auto()
     FORBIDDEN_IN_CHAT = auto()
     KEEPS_FAILING = auto()
     NOT_A_FOLDER = auto()

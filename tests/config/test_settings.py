@@ -60,6 +60,16 @@ def test_schedules_mean_what_a_person_meant(load, lines, cron):
         ("cwd: '~'", ["cwd", "overlaps"]),
         ("cwd: w\ndataDir: w/data", ["cwd", "dataDir"]),
         ("cwd: w\ndshHome: w/dsh", ["cwd", "dshHome"]),
+        ("cwd: ~", ["cwd", "whole home folder"]),
+        ("cwd: $NO_SUCH/work", ["cwd", "NO_SUCH", "not set"]),
+        ("workspace: w", ["workspace is called cwd"]),
+        ("apiKey: sk-1", ["apiKey", "dsh-telegram setup"]),
+        ("- id: telegram-bridge\n  config: {cwd: w}", ["cordis.patch.yml", "under its config"]),
+        (
+            "jobs:\n- id: a\n  hour: 7\n  prompt: Check issue #12 and tell me",
+            ["line 4", "prompt", "in quotes"],
+        ),
+        ("modelUrl: localhost:8080", ["modelUrl", "needs model"]),
         ("turnTimeoutMinutes: 0", ["turnTimeoutMinutes", "greater than 0"]),
         ("timeZone: Mars/Base", ["timeZone", "Mars/Base"]),
         ("models: [flash]", ["models", "provider/model"]),
@@ -105,3 +115,32 @@ def test_a_token_limit_as_people_write_it(written):
 def test_a_token_limit_that_is_unclear_is_refused(written):
     with pytest.raises(ConfigError, match="dailyTokenLimit"):
         parse_settings({"dailyTokenLimit": written}, None)
+
+
+def test_settings_as_people_write_them(load, home):
+    written = """
+cwd: $HOME/work
+approvals: no
+streaming: false
+network: Open
+language: zh-CN
+modelUrl: localhost:11434
+model: qwen3
+contextWindow: 32k
+jobs:
+  - {id: a, hour: 7, prompt: "issue #12"}
+  - id: b
+    hour: 7
+    prompt: tidy up  # a real comment
+"""
+    settings = load(written)
+    assert (settings.cwd, settings.approvals, settings.streaming) == (home / "work", "reject", "off")
+    assert (settings.network, settings.language, settings.context_window) == ("open", "zh", 32_000)
+    assert (settings.model_url, [job.prompt for job in settings.jobs]) == (
+        "http://localhost:11434/v1",
+        ["issue #12", "tidy up"],
+    )
+    assert (load("approvals: Ask").approvals, parse_settings({"streaming": False}, None).streaming) == (
+        "ask",
+        "off",
+    )

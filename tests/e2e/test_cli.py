@@ -5,7 +5,9 @@ import signal
 import pytest
 import yaml
 
+from tests.kit.bridge import COMMAND
 from tests.kit.model import KEY, Reply, bash
+from tests.kit.rules import Refusal
 from tests.kit.server import wait_until
 from tests.kit.telegram import GROUP, STRANGER, USER
 from tests.kit.terminal import Terminal
@@ -24,6 +26,9 @@ def test_a_first_run_goes_through_setup_and_pairs_with_whoever_sends_the_code(br
     terminal.expect("does not accept")
     terminal.answer("Bot token", telegram.token)
     terminal.answer("Remove it?", "y")
+    terminal.answer("server of your own", "")
+    terminal.answer("DeepSeek API key", "sk-wrong")
+    terminal.expect("does not accept that API key")
     terminal.answer("DeepSeek API key", KEY)
     terminal.answer("ask you in the chat?", "y")
     terminal.answer("scheduled jobs", "")
@@ -52,20 +57,27 @@ def test_a_first_run_goes_through_setup_and_pairs_with_whoever_sends_the_code(br
     ]
     assert [path.stat().st_mode & 0o777 for path in private] == [0o700, 0o600, 0o600, 0o600]
     settings = yaml.safe_load(bridge.config.read_text())
-    assert (settings["cwd"], settings["approvals"]) == ("~/my work", "ask")
+    assert (settings["cwd"], settings["approvals"], settings["enableSchedules"]) == ("~/my work", "ask", True)
 
 
 def test_setup_without_prompts(bridge, telegram):
     (bridge.data / "credentials.json").unlink()
     missing = bridge.cli("run")
-    assert (missing.returncode, "dsh-telegram setup" in missing.stderr) == (2, True)
+    assert (missing.returncode, f"`{COMMAND} setup --config ~/config.yaml`" in missing.stderr) == (2, True)
     assert "TELEGRAM_BOT_TOKEN" in bridge.cli("setup").stderr
     done = bridge.cli("setup", "--user", str(USER), "--schedules", TELEGRAM_BOT_TOKEN=telegram.token)
     assert done.returncode == 0, done.stderr
+    assert (
+        "Allowed users: 1001, 1002"
+        in bridge.cli("setup", "--user", "1002").stdout + bridge.cli("allow", "1002").stdout
+    )
     del bridge.env["DEEPSEEK_API_KEY"]
     bridge.start()
     telegram.say("hello")
     telegram.expect("echo: hello")
+    bridge.expect_log("A turn in chat 1001: completed")
+    assert re.fullmatch(r"(\d{4}-\d\d-\d\d \d\d:\d\d:\d\d .*\n)+", bridge.log)
+    assert "hello" not in bridge.log
 
 
 @pytest.mark.parametrize(
@@ -114,7 +126,7 @@ def test_doctor_passes_beside_a_running_bridge_and_a_second_bridge_is_refused(br
 
 def test_doctor_names_each_failure_with_its_cure(bridge, telegram, model):
     telegram.webhook = "https://example.org/hook"
-    model.fallback = lambda request: Reply(status=401)
+    model.fallback, model.passes_trial = lambda request: Reply(status=401), False
     bridge.data.chmod(0o755)
     bridge.database.write_bytes(b"garbage" * 1000)
     result = bridge.cli("doctor")
@@ -150,3 +162,21 @@ def test_setup_shares_the_desks_home_and_brings_the_chats_sessions_along(bridge,
     telegram.say("after")
     request = model.expect("after")
     assert (request.prompts[0], "Speak as the desk does." in request.everything) == ("before", True)
+
+
+def test_doctor_names_a_second_poller_and_privacy_mode_and_the_owner_is_told(bridge, telegram):
+    bridge.allow(USER, GROUP)
+    bridge.inject({"delivery.poller.LASTING_CONFLICT_SECONDS": 1.5})
+    bridge.start()
+    telegram.fail(
+        "getUpdates", Refusal(409, "Conflict: terminated by other getUpdates request"), float("inf")
+    )
+    telegram.say("/help")
+    telegram.expect("do not reach me. Another program is polling")
+    bridge.diagnostics(lambda report: report["polling"]["problem"])
+    failures = dict(re.findall(r"FAIL  ([\w -]+): (.*)", bridge.cli("doctor").stdout))
+    assert (
+        "Another program" in failures["Running bridge"],
+        "privacy mode" in failures[f"Group {GROUP}"],
+    ) == (True, True)
+    assert len(telegram.messages(containing="do not reach me")) == 1

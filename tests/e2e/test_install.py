@@ -9,7 +9,10 @@ from pathlib import Path
 
 import pytest
 
+from dsh_telegram.cli import service
 from dsh_telegram.cli.service import launchd_agent
+from dsh_telegram.config.environment import stored
+from dsh_telegram.config.settings import parse_settings
 from tests.kit.bridge import REPOSITORY
 from tests.kit.host import snapshot_repository
 from tests.kit.model import KEY
@@ -65,6 +68,11 @@ def test_the_systemd_unit(bridge, telegram):
     bridge.config = bridge.config.rename(bridge.root / 'my 100% "odd" $HOME\nExecStartPre=x.yaml')
     bridge.env |= {"PATH": f"{recorder.parent}:{bridge.env['PATH']}", "TELEGRAM_BOT_TOKEN": telegram.token}
     bridge.env["https_proxy"] = "http://user:hunter2@127.0.0.1:1"
+    bridge.env |= {
+        "OPENAI_API_KEY": "it's $odd #1",
+        "HF_ENDPOINT": "http://127.0.0.1:2",
+        "UNRELATED_TOKEN": "x",
+    }
     assert bridge.cli("service", "status").returncode == 3
 
     installed = bridge.cli("service", "install")
@@ -73,6 +81,14 @@ def test_the_systemd_unit(bridge, telegram):
     assert not any(
         secret in unit.read_text() for secret in (telegram.token, KEY, "hunter2", "\nExecStartPre")
     )
+    assert (
+        '"HF_ENDPOINT=http://127.0.0.1:2"' in unit.read_text(),
+        "OOMPolicy=continue" in unit.read_text(),
+    ) == (True, True)
+    private = stored(parse_settings(bridge.settings, None))
+    assert private == {
+        name: bridge.env[name] for name in ("DEEPSEEK_API_KEY", "https_proxy", "OPENAI_API_KEY")
+    }
     env = bridge.env | {"XDG_RUNTIME_DIR": str(bridge.root)}
     verify = ["systemd-analyze", "--user", "verify", unit]
     verdict = subprocess.run(verify, env=env, capture_output=True, text=True)
@@ -92,4 +108,19 @@ def test_the_systemd_unit(bridge, telegram):
 def test_the_launchd_agent_keeps_odd_text_as_text():
     command = ["/a b/python", "--config", "</string>&.yaml"]
     agent = plistlib.loads(launchd_agent(command, {"PATH": "/bin"}, Path("/log")).encode())
-    assert (agent["ProgramArguments"], agent["KeepAlive"]) == (command, {"SuccessfulExit": False})
+    assert (agent["ProgramArguments"], agent["KeepAlive"]) == (
+        [*command, "--launchd"],
+        {"SuccessfulExit": False},
+    )
+
+
+def test_under_launchd_a_mistake_is_not_tried_again_and_a_reinstall_waits_for_the_old_one(
+    bridge, monkeypatch
+):
+    bridge.configure(streming="off")
+    assert [bridge.cli("run", *option).returncode for option in ([], ["--launchd"])] == [2, 0]
+    calls, statuses = [], iter([0, 0, 0, 113])
+    monkeypatch.setattr(service.sys, "platform", "darwin")
+    monkeypatch.setattr(service, "_call", lambda command: (calls.append(command[1]), (next(statuses), ""))[1])
+    service._stop(service._manager())
+    assert calls == ["bootout", "print", "print", "print"]

@@ -290,7 +290,11 @@ class BotApi(Server):
             "is_bot": True,
             "first_name": "Test",
             "username": BOT_NAME,
+            "can_read_all_group_messages": False,
         }
+
+    def do_getChatMember(self, params):
+        return {"status": "member", "user": self.do_getMe(params)}
 
     def do_getWebhookInfo(self, params):
         return {

@@ -115,6 +115,8 @@ class Model(Server):
         self.requests, self.other_requests = [], []
         self.fallback = lambda request: Reply(f"echo: {request.prompt}")
         self.transcript = "words from the endpoint"
+        self.passes_trial = True  # that of `doctor`
+        self.pages = {}  # JSON for other paths
         self._scripts = []
         self._ids = itertools.count()
         super().__init__()
@@ -136,6 +138,8 @@ class Model(Server):
         return self.seen(words)[count - 1]
 
     def _reply_to(self, request):
+        if "This is a test of your tools" in request.prompt and self.passes_trial:
+            return tool("glob", pattern="*.md")
         if not request.tools:  # not an agent's step, but a title, say
             return self.fallback(request)
         script = next(
@@ -148,6 +152,10 @@ class Model(Server):
             self.other_requests.append((http.path, dict(http.headers), await http.read()))
             if http.path == "/user/balance" and http.headers.get("Authorization") == f"Bearer {KEY}":
                 return web.json_response({"balance_infos": [{"currency": "CNY", "total_balance": "110.00"}]})
+            if http.path == "/user/balance" or http.path in self.pages:
+                return web.json_response(
+                    self.pages.get(http.path), status=200 if http.path in self.pages else 401
+                )
             is_speech = http.path.endswith("/audio/transcriptions") and self.transcript
             return web.json_response({"text": self.transcript}) if is_speech else web.Response(status=404)
         request = Request(

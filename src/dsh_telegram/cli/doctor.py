@@ -3,18 +3,20 @@
 import asyncio
 import shlex
 import tempfile
+import time
 from argparse import Namespace
 from pathlib import Path
 
-from dsh_telegram import posix, wording
+from dsh_telegram import app, diagnostics, posix, wording
+from dsh_telegram.cli.output import say
 from dsh_telegram.config.credentials import Credentials, check_job_chats, load_credentials
 from dsh_telegram.config.secrets import key_store, mask
-from dsh_telegram.config.settings import Settings, load_settings
+from dsh_telegram.config.settings import Settings
 from dsh_telegram.containment import Tasks
 from dsh_telegram.delivery.poller import why_not_polling
 from dsh_telegram.errors import Fatal, first_cause
-from dsh_telegram.harness import process, profile
-from dsh_telegram.harness.client import Harness
+from dsh_telegram.harness import process, profile, windows
+from dsh_telegram.harness.client import Harness, Trial
 from dsh_telegram.harness.errors import HarnessError
 from dsh_telegram.harness.events import Failure
 from dsh_telegram.sandbox.sandbox import Sandbox
@@ -24,24 +26,25 @@ from dsh_telegram.telegram import errors, polling
 from dsh_telegram.telegram.api import Api
 from dsh_telegram.telegram.proxy import without_login
 
-_MODEL_SECONDS = 60
+_MODEL_SECONDS = 300
+_SERVER_SECONDS = 60
 
 
 class Report:
     failures = 0
 
     def ok(self, subject: str, detail: str) -> None:
-        print(mask(f"ok    {subject}: {detail}"), flush=True)
+        say(f"ok    {subject}: {detail}")
 
     def fail(self, subject: str, cause_and_cure: object) -> None:
         self.failures += 1
-        print(mask(f"FAIL  {subject}: {cause_and_cure}"), flush=True)
+        say(f"FAIL  {subject}: {cause_and_cure}")
 
 
 def main(options: Namespace) -> int:
     report = Report()
     try:
-        settings = load_settings(options.config)
+        settings = app.settings_from(options.config)
         mask.add_settings(settings)
         report.ok("Settings", f"{settings.source}, time zone {settings.zone.key}")
     except Fatal as error:
@@ -51,6 +54,7 @@ def main(options: Namespace) -> int:
     if credentials := _check_credentials(report, settings):
         _check_database(report, settings, credentials)
         asyncio.run(_check_telegram(report, settings, credentials))
+    _check_running(report, settings)
     asyncio.run(_check_sandbox(report, settings))
     asyncio.run(_check_runtime(report, settings))
     return 1 if report.failures else 0
@@ -98,6 +102,45 @@ async def _check_telegram(report: Report, settings: Settings, credentials: Crede
         report.ok(route, without_login(api.proxy) if api.proxy else "direct")
         report.ok("Token", f"@{name}")
         report.ok("Webhook", "none")
+        for group in credentials.groups:
+            await _check_group(report, api, group, credentials.bot_id)
+
+
+async def _check_group(report: Report, api: Api, group: int, bot_id: int) -> None:
+    subject = f"Group {group}"
+    try:
+        status = (await api.call("getChatMember", {"chat_id": group, "user_id": bot_id}))["status"]
+        reads_all = status == "administrator" or (await api.call("getMe")).get("can_read_all_group_messages")
+    except errors.ChatMoved as moved:
+        return await _check_group(report, api, moved.new_id, bot_id)
+    except errors.TelegramError as error:
+        return report.fail(subject, f"the bot cannot see it ({error}). Add it to the group.")
+    if status in ("left", "kicked"):
+        return report.fail(subject, "the bot is not in it. Add it to the group.")
+    if not reads_all:
+        return report.fail(
+            subject,
+            "privacy mode keeps mentions from the bot. Make it an admin there; or send /setprivacy to @BotFather, "
+            "choose Disable, and add the bot to the group again.",
+        )
+    return report.ok(subject, "the bot gets mentions")
+
+
+def _check_running(report: Report, settings: Settings) -> None:
+    """Only the bridge itself knows whether its polls get through."""
+    if not app.is_running(settings):
+        return report.ok("Bridge", "not running")
+    if not (known := diagnostics.read(settings)):
+        return report.ok("Bridge", "starting")
+    problems = diagnostics.present_problems(known, time.time())
+    for problem in problems:
+        report.fail("Running bridge", problem)
+    if not problems:
+        report.ok(
+            "Running bridge",
+            f"version {known['versions']['bridge']}, last poll at {known['polling']['lastSuccess']}",
+        )
+    return None
 
 
 async def _check_sandbox(report: Report, settings: Settings) -> None:
@@ -127,28 +170,46 @@ async def _check_runtime(report: Report, settings: Settings) -> None:
         cause = first_cause(error) if error else f"{wording.problems.outage(running.result())} {cure}"
         return report.fail("Runtime", cause)
     report.ok("Runtime", f"DSH {harness.version}")
-    model = harness.rules.default
-    try:
-        failure = await asyncio.wait_for(harness.try_model(model), _MODEL_SECONDS)
-    except (TimeoutError, HarnessError) as error:
-        failure = Failure("TIMEOUT" if isinstance(error, TimeoutError) else "UNKNOWN", None, str(error))
-    if failure:
-        report.fail("Model", f"{model.route}: {wording.turns.cause_and_cure(failure)} ({failure.message})")
-    else:
-        report.ok("Model", f"{model.route} answered a one-word test")
+    await _check_model(report, harness)
     await _check_servers(report, settings, harness)
     running.cancel()
     await asyncio.wait([running])
     return None
 
 
+async def _check_model(report: Report, harness: Harness) -> None:
+    model = harness.rules.default
+    if (window := await harness.window(model)) and window < windows.SMALLEST:
+        return report.fail("Model", f"{model.route}: {windows.too_small(window)}")
+    try:
+        trial = await asyncio.wait_for(harness.try_model(model), _MODEL_SECONDS)
+    except (TimeoutError, HarnessError) as error:
+        trial = Trial(Failure("TIMEOUT" if isinstance(error, TimeoutError) else "UNKNOWN", None, str(error)))
+    if trial.failure and trial.failure.code == "CONTEXT_WINDOW_EXCEEDED":
+        cure = "Give the server a larger window, and say in contextWindow how large it is."
+        return report.fail("Model", f"{model.route}: its window is too small for a first request. {cure}")
+    if failure := trial.failure:
+        return report.fail(
+            "Model", f"{model.route}: {wording.turns.cause_and_cure(failure)} ({failure.message})"
+        )
+    if not trial.calls_tools:
+        cure = "Choose a model that was trained for tools; llama.cpp also needs --jinja."
+        return report.fail(
+            "Model", f"{model.route} answers, but called no tool when asked to, so it can only talk. {cure}"
+        )
+    room = f", in a window of {window:,}" if window else ""
+    return report.ok(
+        "Model", f"{model.route} called a tool, after a request of {trial.tokens:,} tokens{room}"
+    )
+
+
 async def _check_servers(report: Report, settings: Settings, harness: Harness) -> None:
     names = [name for name, server in settings.mcp_servers.items() if not server.disabled]
     try:
-        await asyncio.wait_for(harness.call("serversStarted"), _MODEL_SECONDS)
+        await asyncio.wait_for(harness.call("serversStarted"), _SERVER_SECONDS)
     except (TimeoutError, HarnessError):
         return report.fail(
-            "MCP servers", f"one of {', '.join(names)} did not answer within {_MODEL_SECONDS} s"
+            "MCP servers", f"one of {', '.join(names)} did not answer within {_SERVER_SECONDS} s"
         )
     for name in dict.fromkeys([*names, *harness.failing_servers]):
         if name in harness.failing_servers:

@@ -6,6 +6,7 @@ import sys
 from argparse import Namespace
 
 from dsh_telegram import __version__, posix
+from dsh_telegram.config import environment
 from dsh_telegram.config.settings import parse_settings
 from dsh_telegram.errors import ConfigError, first_cause
 from dsh_telegram.harness.errors import LinkClosed
@@ -44,4 +45,5 @@ async def _bridge(link: Link) -> None:
                 f"The DSH plugin is version {host['version']}, but the dsh-telegram that it started is {__version__}. "
                 "Install the same version of both, or point the row's `command` setting at one that matches."
             )
-        await Hosted(parse_settings(host["settings"], None), link).run()
+        environment.load(settings := parse_settings(host["settings"], None))
+        await Hosted(settings, link).run()

@@ -1,10 +1,9 @@
-"""Learning the owner's id from a one-time code. Only setup does this; `run` pairs with nobody."""
+"""Learning a person's id from a one-time code. The bridge itself allows nobody."""
 
 import asyncio
 import contextlib
 import secrets
 from functools import partial
-from typing import Any
 
 import segno
 
@@ -12,36 +11,52 @@ from dsh_telegram import wording
 from dsh_telegram.delivery.poller import persist
 from dsh_telegram.errors import Fatal
 from dsh_telegram.telegram import errors, polling, updates
-from dsh_telegram.telegram.access import Access
 from dsh_telegram.telegram.api import Api
 
 PAIRING_MINUTES = 10
 
 
-async def pair(api: Api, bot_name: str) -> int:
-    code = secrets.token_hex(8)
+def new_code() -> str:
+    return secrets.token_hex(8)
+
+
+def show_link(bot_name: str, code: str) -> None:
     link = f"https://t.me/{bot_name}?start={code}"
-    print(f"\nOpen this link on your phone and press Start, or send the bot: {code}\n\n  {link}\n")
+    print(f"\nOpen this link on the phone and press Start, or send the bot: {code}\n\n  {link}\n")
     segno.make(link).terminal(compact=True, border=2)
     print("Whoever sends the code gets to use your agent. Waiting…", flush=True)
+
+
+def nobody_came() -> Fatal:
+    return Fatal(f"Nobody sent the code within {PAIRING_MINUTES} minutes. Run the command again.")
+
+
+def announce(user_id: int, name: str) -> int:
+    print(f"Paired with {''.join(filter(str.isprintable, name))} (user id {user_id}).")
+    return user_id
+
+
+async def pair(api: Api, bot_name: str) -> int:
+    show_link(bot_name, code := new_code())
     try:
         async with asyncio.timeout(PAIRING_MINUTES * 60):
-            message = await _await_code(api, code)
+            sent = await _await_code(api, code)
     except TimeoutError:
-        raise Fatal(f"Nobody sent the code within {PAIRING_MINUTES} minutes. Run setup again.") from None
-    with contextlib.suppress(errors.TelegramError):
-        await api.call("sendMessage", {"chat_id": message.chat_id, "text": wording.commands.paired()})
-    name = "".join(filter(str.isprintable, message.sender_name))
-    print(f"Paired with {name} (user id {message.sender_id}).")
-    return message.sender_id
+        raise nobody_came() from None
+    with (
+        contextlib.suppress(errors.TelegramError),
+        wording.language.speaking(lambda: wording.language.nearest(sent.language)),
+    ):
+        await api.call("sendMessage", {"chat_id": sent.user_id, "text": wording.commands.paired()})
+    return announce(sent.user_id, sent.name)
 
 
-async def _await_code(api: Api, code: str) -> updates.Message:
+async def _await_code(api: Api, code: str) -> updates.Code:
     last_id = None
     while True:
         for update in await persist(partial(polling.poll, api, last_id, wait=True), _unless_conflict):
             last_id = update["update_id"]
-            if found := _with_code(update, code):
+            if (found := updates.code_in(update)) and found.text == code:
                 # This confirms the code, and nothing after it.
                 await persist(partial(polling.poll, api, last_id, wait=False), _unless_conflict)
                 return found
@@ -50,12 +65,3 @@ async def _await_code(api: Api, code: str) -> updates.Message:
 def _unless_conflict(error: errors.TelegramError) -> None:
     if isinstance(error, errors.Conflict):
         raise Fatal(wording.problems.polling(error)) from None
-
-
-def _with_code(update: dict[str, Any], code: str) -> updates.Message | None:
-    match update:
-        case {"message": {"from": {"id": int(user)}}} if Access([user], [], {}).hears(update):
-            message = updates.parse(update)
-            if isinstance(message, updates.Message) and not message.written_by:
-                return message if message.text.removeprefix("/start").strip() == code else None
-    return None

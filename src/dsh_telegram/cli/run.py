@@ -6,12 +6,12 @@ from argparse import Namespace
 
 from dsh_telegram import app, posix
 from dsh_telegram.config.credentials import Credentials, MissingCredentials, load_credentials
-from dsh_telegram.config.settings import Settings, load_settings
+from dsh_telegram.config.settings import Settings
 from dsh_telegram.harness import process
 
 
 def main(options: Namespace) -> None:
-    settings = load_settings(options.config)
+    settings = app.settings_from(options.config)
     try:
         credentials = load_credentials(settings)
     except MissingCredentials:
@@ -20,7 +20,7 @@ def main(options: Namespace) -> None:
         from dsh_telegram.cli import setup
 
         setup.set_up(setup.Answers(options.config))
-        settings = load_settings(options.config)
+        settings = app.settings_from(options.config)
         credentials = load_credentials(settings)
     asyncio.run(_run(settings, credentials))
 

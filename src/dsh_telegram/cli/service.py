@@ -1,26 +1,35 @@
-"""`dsh-telegram service`: a systemd user unit or a launchd agent. Neither holds a secret."""
+"""`dsh-telegram service`: a systemd user unit or a launchd agent. Secrets go in a private file instead."""
 
 import os
 import plistlib
 import re
 import subprocess
 import sys
+import time
 from argparse import Namespace
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
 import platformdirs
 
-from dsh_telegram import posix
+from dsh_telegram import app, posix
+from dsh_telegram.cli.output import say
+from dsh_telegram.config import environment
 from dsh_telegram.config.credentials import USERS_VARIABLE, load_credentials
-from dsh_telegram.config.secrets import DEEPSEEK_KEY, stored_keys
-from dsh_telegram.config.settings import APP_NAME, TOKEN_VARIABLE, Settings, load_settings
+from dsh_telegram.config.settings import APP_NAME, TOKEN_VARIABLE, Settings
 from dsh_telegram.errors import ConfigError, Fatal
+from dsh_telegram.sandbox.environment import CERTIFICATE_VARIABLES
+from dsh_telegram.sandbox.toolchains import ROOT_VARIABLES
 
 # A service starts with a bare environment, and the agent needs the user's own tools.
-_CARRIED = re.compile(r"PATH|LANG|TZ|XDG_(CONFIG|DATA)_HOME|DEEPSEEK_BASE_URL|(?i:(https?|all|no)_proxy)")
+_CARRIED = re.compile(
+    r"PATH|LANG|LC_[A-Z]+|TZ|XDG_(CONFIG|DATA)_HOME|\w+_BASE_URL|HF_(ENDPOINT|HOME)|(?i:(https?|all|no)_proxy)"
+)
+_SECRET = re.compile(r"\w+_API_KEY|HF_TOKEN")
 _HAS_LOGIN = re.compile(r"^(\w+://)?[^/@\s]+@")
 _RESTART_SECONDS = 5
+_STOP_SECONDS = 25
 
 
 def _quoted(word: str) -> str:
@@ -28,7 +37,7 @@ def _quoted(word: str) -> str:
     return '"' + escaped.replace("%", "%%") + '"'
 
 
-def systemd_unit(command: list[str], environment: dict[str, str]) -> str:
+def systemd_unit(command: list[str], variables: dict[str, str]) -> str:
     lines = [
         "[Unit]",
         "Description=Telegram bridge for DeepSeek Harness",
@@ -37,11 +46,13 @@ def systemd_unit(command: list[str], environment: dict[str, str]) -> str:
         "[Service]",
         # The colon keeps systemd from expanding $ in the arguments.
         "ExecStart=" + " ".join(map(_quoted, [f":{command[0]}", *command[1:]])),
-        *(f"Environment={_quoted(f'{name}={value}')}" for name, value in environment.items()),
+        *(f"Environment={_quoted(f'{name}={value}')}" for name, value in variables.items()),
         "Restart=on-failure",
         f"RestartSec={_RESTART_SECONDS}",
         f"RestartPreventExitStatus={ConfigError.exit_code}",
         "KillMode=mixed",
+        # Or one command that runs out of memory would stop the bridge too.
+        "OOMPolicy=continue",
         "",
         "[Install]",
         "WantedBy=default.target",
@@ -49,11 +60,11 @@ def systemd_unit(command: list[str], environment: dict[str, str]) -> str:
     return "\n".join(lines) + "\n"
 
 
-def launchd_agent(command: list[str], environment: dict[str, str], log: Path) -> str:
+def launchd_agent(command: list[str], variables: dict[str, str], log: Path) -> str:
     agent = {
         "Label": APP_NAME,
-        "ProgramArguments": command,
-        "EnvironmentVariables": environment,
+        "ProgramArguments": [*command, "--launchd"],
+        "EnvironmentVariables": variables,
         "RunAtLoad": True,
         "KeepAlive": {"SuccessfulExit": False},
         "ThrottleInterval": _RESTART_SECONDS,
@@ -104,7 +115,7 @@ def _call(command: list[str]) -> tuple[int, str]:
 def main(options: Namespace) -> int:
     manager = _manager()
     if options.action == "install":
-        _install(manager, load_settings(options.config), options.config)
+        _install(manager, app.settings_from(options.config), options.config)
         return 0
     if not manager.file.exists():
         print("The service is not installed.")
@@ -120,6 +131,32 @@ def main(options: Namespace) -> int:
     return 0
 
 
+def sorted_variables(
+    settings: Settings, variables: Mapping[str, str]
+) -> tuple[dict[str, str], dict[str, str]]:
+    """Those that the service needs: for its own file, and for the private one."""
+    asked_for = {
+        *settings.pass_env,
+        *(name for each in settings.mcp_servers.values() for name in each.variables),
+    }
+    plain, secret = {}, {}
+    for name, value in variables.items():
+        is_carried = _CARRIED.fullmatch(name) or name in (*CERTIFICATE_VARIABLES, *ROOT_VARIABLES)
+        if is_carried and not _HAS_LOGIN.match(value):
+            plain[name] = value
+        elif is_carried or name in asked_for or _SECRET.fullmatch(name):
+            secret[name] = value
+    return plain, secret
+
+
+def _stop(manager: Manager) -> None:
+    """launchd returns before the old one has gone, and refuses a new one until then."""
+    _call(manager.stop)
+    give_up_at = time.monotonic() + _STOP_SECONDS
+    while sys.platform == "darwin" and _call(manager.status)[0] == 0 and time.monotonic() < give_up_at:
+        time.sleep(0.2)
+
+
 def _install(manager: Manager, settings: Settings, config: Path | None) -> None:
     for variable in (TOKEN_VARIABLE, USERS_VARIABLE):
         os.environ.pop(variable, None)
@@ -128,12 +165,12 @@ def _install(manager: Manager, settings: Settings, config: Path | None) -> None:
             f"A service reads its token from {settings.credentials_path}. Run `dsh-telegram setup` first."
         )
     load_credentials(settings)
-    carried = {name: value for name, value in os.environ.items() if _CARRIED.fullmatch(name)}
-    for name in [name for name, value in carried.items() if _HAS_LOGIN.match(value)]:
-        del carried[name]
-        print(f"{name} holds a login, so the service does not get it. For Telegram, use the proxy setting.")
-    if DEEPSEEK_KEY in os.environ and DEEPSEEK_KEY not in stored_keys(settings):
-        print(f"The service does not get {DEEPSEEK_KEY}. Run `dsh-telegram setup` to store the key.")
+    carried, secrets = sorted_variables(settings, os.environ)
+    if secrets := {
+        name: value for name, value in secrets.items() if value != environment.stored(settings).get(name)
+    }:
+        environment.store(settings, secrets)
+        say(f"Stored in {settings.secrets_path}, for the service: {', '.join(secrets)}.")
     command = [
         sys.executable,
         "-P",
@@ -144,7 +181,7 @@ def _install(manager: Manager, settings: Settings, config: Path | None) -> None:
     ]
     is_mac = sys.platform == "darwin"
     if manager.file.exists():
-        _call(manager.stop)
+        _stop(manager)
     manager.file.parent.mkdir(parents=True, exist_ok=True)
     posix.write_private(
         manager.file,

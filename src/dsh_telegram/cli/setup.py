@@ -10,9 +10,11 @@ from pathlib import Path
 from typing import Any
 
 from dsh_telegram import app
-from dsh_telegram.cli import sharing
+from dsh_telegram.cli import choosing_model, sharing
+from dsh_telegram.cli.output import say, yes
 from dsh_telegram.cli.pairing import pair
 from dsh_telegram.config import credentials as creds
+from dsh_telegram.config import environment
 from dsh_telegram.config.editing import update_settings
 from dsh_telegram.config.parsing import read_yaml, validate
 from dsh_telegram.config.secrets import DEEPSEEK_KEY, store_key, stored_keys
@@ -33,6 +35,8 @@ class Answers:
     approvals: str | None = None
     schedules: bool | None = None
     desk: bool | None = None
+    model_url: str | None = None
+    model: str | None = None
 
 
 def main(options: Namespace) -> None:
@@ -46,20 +50,25 @@ def main(options: Namespace) -> None:
             options.approvals,
             options.schedules,
             options.desk,
+            options.model_url,
+            options.model,
         )
     )
-    print("Start the bridge with `dsh-telegram run`, or restart it if it is running.")
+    say("Start the bridge with `dsh-telegram run`, or restart it if it is running.")
 
 
 def set_up(answers: Answers) -> None:
     file = answers.config or default_settings_path()
     existing = read_yaml(file) if file.exists() else {}
     settings, changes = _choose_workspace(answers, existing, file)
+    environment.load(settings)
     stored = creds.read_stored(settings)
     token, bot_name = _choose_token(answers, settings, str(stored.get("botToken") or ""))
     before, changes = settings, changes | _choose_desk(answers, settings)
     settings = parse_settings(existing | changes, file)
-    key = _choose_key(answers, before if DEEPSEEK_KEY in stored_keys(before) else settings)
+    has_key = DEEPSEEK_KEY in stored_keys(before) | stored_keys(settings)
+    choice = choosing_model.choose(settings, answers.interactive, has_key, answers.model_url, answers.model)
+    changes |= {key: value for key, value in choice.settings.items() if value or key in existing}
     changes |= _choose_behaviour(answers, settings)
     allowed = _choose_users(answers, settings, stored, token, bot_name)
     credentials = validate(creds.Credentials, allowed | {"botToken": token}, "setup")
@@ -70,23 +79,13 @@ def set_up(answers: Answers) -> None:
                 sharing.bring_along(before, settings)
         update_settings(file, changes)
         creds.save_credentials(settings, credentials)
-        if key:
-            store_key(settings, DEEPSEEK_KEY, key)
+        if choice.deepseek_key:
+            store_key(settings, DEEPSEEK_KEY, choice.deepseek_key)
+        if choice.variables:
+            environment.store(settings, choice.variables)
     except OSError as error:
         raise ConfigError(f"Cannot write {error.filename or file}: {error.strerror}.") from None
-    print(f"\nSettings:    {file}\nCredentials: {settings.credentials_path}\nWorkspace:   {settings.cwd}\n")
-
-
-def _yes(question: str, default: bool) -> bool:
-    while (answer := input(f"{question} [{'Y/n' if default else 'y/N'}] ").strip().lower()) not in (
-        "",
-        "y",
-        "yes",
-        "n",
-        "no",
-    ):
-        print("Please answer y or n.")
-    return answer.startswith("y") if answer else default
+    say(f"\nSettings:    {file}\nCredentials: {settings.credentials_path}\nWorkspace:   {settings.cwd}\n")
 
 
 def _choose_workspace(answers: Answers, existing: Any, file: Path) -> tuple[Settings, dict[str, object]]:
@@ -102,7 +101,7 @@ def _choose_workspace(answers: Answers, existing: Any, file: Path) -> tuple[Sett
         try:
             return with_workspace(Path(typed) if typed else None)
         except ConfigError as error:
-            print(error)
+            say(str(error))
     return settings, changes
 
 
@@ -119,27 +118,27 @@ def _choose_token(answers: Answers, settings: Settings, stored: str) -> tuple[st
         except (ValueError, ConfigError) as error:
             if not answers.interactive:
                 raise ConfigError(f"{TOKEN_VARIABLE}: {error}") from None
-            print(f"That did not work: {error}")
+            say(f"That did not work: {error}")
 
 
 async def _check_bot(answers: Answers, settings: Settings, token: str) -> str:
     def may_remove_webhook() -> bool:
-        return answers.interactive and _yes(
+        return answers.interactive and yes(
             "This bot has a webhook, set by another program. Remove it?", False
         )
 
     async with Api(settings, token) as api:
         name = await checked_name(api, may_remove_webhook)
-    print(f"The token is @{name}'s.")
+    say(f"The token is @{name}'s.")
     return name
 
 
 def _choose_desk(answers: Answers, settings: Settings) -> dict[str, object]:
     home, wanted = sharing.desks_home(settings), answers.desk
     if home and answers.interactive and wanted is None:
-        print(f"There is a DSH home at {home}. The bridge can share it, with its skills, AGENTS.md and keys.")
-        print("Your private chat could then open its sessions, and some of those may have full access.")
-        wanted = _yes("Go on with the desk's sessions from your phone?", settings.desk_sessions)
+        say(f"There is a DSH home at {home}. The bridge can share it, with its skills, AGENTS.md and keys.")
+        say("Your private chat could then open its sessions, and some of those may have full access.")
+        wanted = yes("Go on with the desk's sessions from your phone?", settings.desk_sessions)
     if wanted and not home:
         raise ConfigError("--desk: there is no DSH home at ~/.dsh. Start DSH once, or set DSH_HOME.")
     if wanted:
@@ -147,34 +146,17 @@ def _choose_desk(answers: Answers, settings: Settings) -> dict[str, object]:
     return {"deskSessions": False} if wanted is False and settings.desk_sessions else {}
 
 
-def _choose_key(answers: Answers, settings: Settings) -> str:
-    inherited = os.environ.get(DEEPSEEK_KEY, "").strip()
-    if not answers.interactive:
-        return inherited
-    is_stored = DEEPSEEK_KEY in stored_keys(settings)
-    hint = (
-        "keeps the stored one"
-        if is_stored
-        else f"takes ${DEEPSEEK_KEY}"
-        if inherited
-        else "skips, for another provider"
-    )
-    return getpass.getpass(f"DeepSeek API key (hidden; Enter {hint}): ").strip() or (
-        "" if is_stored else inherited
-    )
-
-
 def _choose_behaviour(answers: Answers, settings: Settings) -> dict[str, object]:
     approvals, schedules = answers.approvals, answers.schedules
     if answers.interactive and approvals is None:
-        print("Some work, such as git push, needs your own keys, and so has to leave the agent's sandbox.")
+        say("Some work, such as git push, needs your own keys, and so has to leave the agent's sandbox.")
         question = "For each such command, ask you in the chat? (Recommended. No: always refuse.)"
         has_declined = "approvals" in settings.model_fields_set and settings.approvals == "reject"
-        approvals = "ask" if _yes(question, not has_declined) else "reject"
+        approvals = "ask" if yes(question, not has_declined) else "reject"
     if answers.interactive and schedules is None:
         question = "Allow reminders and scheduled jobs? (Recommended. You confirm each in the chat.)"
         has_declined = "enable_schedules" in settings.model_fields_set and not settings.enable_schedules
-        schedules = _yes(question, not has_declined)
+        schedules = yes(question, not has_declined)
     return {
         key: value
         for key, value in {"approvals": approvals, "enableSchedules": schedules}.items()
@@ -186,12 +168,10 @@ def _choose_users(
     answers: Answers, settings: Settings, stored: dict[str, Any], token: str, bot_name: str
 ) -> dict[str, Any]:
     if users := answers.users or os.environ.get(creds.USERS_VARIABLE):
-        return {
-            "allowedUserIds": users if isinstance(users, str) else ",".join(users),
-            "allowedChatIds": stored.get("allowedChatIds"),
-        }
-    has_users = any(stored.get(key) for key in ("allowedUserId", "allowedUserIds", "allowedChatIds"))
-    if has_users and (not answers.interactive or _yes("Keep the people who are allowed now?", True)):
+        return creds.with_ids(stored, creds.words_in([users] if isinstance(users, str) else users))
+    if creds.has_ids(stored) and (
+        not answers.interactive or yes("Keep the people who are allowed now?", True)
+    ):
         return stored
 
     async def pair_now() -> int:

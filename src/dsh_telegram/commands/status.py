@@ -106,5 +106,8 @@ class Status:
             async with asyncio.timeout(_STATUS_SECONDS):
                 await session.opened()
                 info = await self._harness.model_info(session.model)
+                info = replace(
+                    info, context_window=await self._harness.window(session.model) or info.context_window
+                )
                 return await session.call("contextTokens"), await session.call("isPlanning"), info
         return None, False, None

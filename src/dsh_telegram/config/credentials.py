@@ -14,6 +14,7 @@ from dsh_telegram.config.settings import TOKEN_VARIABLE, Settings
 from dsh_telegram.errors import ConfigError
 
 USERS_VARIABLE = "TELEGRAM_ALLOWED_USER_IDS"
+_ID_KEYS = ("allowedUserId", "allowedUserIds", "allowedChatIds")
 
 
 class MissingCredentials(ConfigError):
@@ -26,14 +27,14 @@ def check_token(token: str) -> str:
     return token
 
 
-def _numeric_id(value: object) -> int:
+def numeric_id(value: object) -> int:
     if not re.fullmatch(r"-?[1-9][0-9]{0,17}", str(value).strip()):
         raise ValueError("expected a numeric Telegram id in digits alone, such as 123456789")
     return int(str(value))
 
 
-ChatId = Annotated[int, BeforeValidator(_numeric_id)]
-UserId = Annotated[int, Field(gt=0), BeforeValidator(_numeric_id)]
+ChatId = Annotated[int, BeforeValidator(numeric_id)]
+UserId = Annotated[int, Field(gt=0), BeforeValidator(numeric_id)]
 
 
 class Credentials(Section):
@@ -104,12 +105,38 @@ def load_credentials(settings: Settings) -> Credentials:
     return validate(Credentials, data, " and ".join(sources) or path)
 
 
+def words_in(typed: list[str]) -> list[object]:
+    return [word for each in typed for word in listed(each)]
+
+
+def checked(stored: dict[str, Any]) -> Credentials:
+    return validate(Credentials, stored, "Nothing has changed")
+
+
+def with_ids(stored: dict[str, Any], ids: list[Any]) -> dict[str, Any]:
+    """At the very end, so that the first user stays the first."""
+    known = [str(id) for key in _ID_KEYS for id in listed(stored.get(key) or [])]
+    new = [id for id in ids if str(id) not in known]
+    return stored | {"allowedChatIds": [*listed(stored.get("allowedChatIds") or []), *new]}
+
+
+def without_ids(stored: dict[str, Any], ids: list[int]) -> dict[str, Any]:
+    kept = {
+        key: [id for id in listed(stored.get(key) or []) if numeric_id(id) not in ids] for key in _ID_KEYS
+    }
+    return stored | kept | {"allowedUserId": next(iter(kept["allowedUserId"]), None)}
+
+
+def has_ids(stored: dict[str, Any]) -> bool:
+    return any(map(stored.get, _ID_KEYS))
+
+
 def check_job_chats(settings: Settings, credentials: Credentials) -> None:
     for job in settings.jobs:
         if job.chat_id is not None and job.chat_id not in credentials.users + credentials.groups:
             raise ConfigError(
                 f"{settings.source}: jobs: {job.id}: chatId: {job.chat_id} is not an allowed chat. "
-                f"Add it to allowedChatIds in {settings.credentials_path}, or leave chatId out."
+                f"Add it to allowedChatIds in {settings.credentials_path}, or change or remove the job."
             )
 
 

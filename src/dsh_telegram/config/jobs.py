@@ -8,7 +8,7 @@ from cronsim import CronSim, CronSimError
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from dsh_telegram.config.hosts import Hosts
-from dsh_telegram.config.parsing import Section, one_or_many
+from dsh_telegram.config.parsing import Section, one_of, one_or_many
 
 Permission = Literal["read-only", "workspace-write"]
 
@@ -81,7 +81,7 @@ class JobSettings(Section):
     prompt: str | None = Field(None, min_length=1, max_length=100_000)
     reminder: str | None = Field(None, min_length=1, max_length=MAX_REMINDER_CHARACTERS)
     model: str | None = None
-    permission_preset: Permission = "read-only"
+    permission_preset: Annotated[Permission, one_of()] = "read-only"
     allowed_hosts: Hosts = ()
     project: str | None = Field(None, pattern=r"[^./]")
     chat_id: int | None = None

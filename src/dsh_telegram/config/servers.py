@@ -60,6 +60,10 @@ class McpServer(Section):
             )
         return self
 
+    @property
+    def variables(self) -> set[str]:
+        return {found[1] for found in _VARIABLE.finditer(self.model_dump_json())}
+
     def secrets(self, variables: Mapping[str, str], secret_name: re.Pattern[str]) -> list[str]:
         """What its telling names stand for. Of a header such as "Bearer abc", that is the last word."""
         values = [value for name, value in self.env.items() if secret_name.search(name)]

@@ -1,5 +1,6 @@
 """The settings file, which is also the `config` of the plugin's row in a DSH profile."""
 
+import os
 import re
 from decimal import Decimal
 from functools import cached_property
@@ -13,7 +14,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo, fie
 
 from dsh_telegram.config.hosts import Hosts
 from dsh_telegram.config.jobs import JobSettings, Permission, capped
-from dsh_telegram.config.parsing import Section, listed, one_or_many, read_yaml, validate
+from dsh_telegram.config.parsing import Section, listed, one_of, one_or_many, read_yaml, validate
 from dsh_telegram.config.servers import McpServers
 from dsh_telegram.errors import ConfigError
 
@@ -23,6 +24,8 @@ TOKEN_VARIABLE = "TELEGRAM_BOT_TOKEN"
 EACH_FOLDER = "*"
 HOSTED_API_URL = "https://api.telegram.org"
 _AMOUNT = re.compile(r"(\d{1,3}(?:[, '_]\d{3})+|\d+|\d+\.\d+(?= ?\D)) ?([kmb]?)", re.IGNORECASE | re.ASCII)
+# In the middle of a name, a dollar sign is more likely the name's own.
+_VARIABLE = re.compile(r"^\$\{?([A-Za-z_]\w*)")
 _UNITS = {"": 1, "k": 10**3, "m": 10**6, "b": 10**9}
 
 
@@ -33,8 +36,10 @@ def default_settings_path() -> Path:
 def _absolute(path: Path, info: ValidationInfo) -> Path:
     """Relative paths start at the settings file, so that they mean the same from any folder."""
     base: Path = (info.context or {}).get("folder") or Path.home()
+    if unset := [name for name in _VARIABLE.findall(str(path)) if name not in os.environ]:
+        raise ValueError(f"{path} names the variable {unset[0]}, which is not set")
     try:
-        return base / path.expanduser()
+        return base / Path(os.path.expandvars(path)).expanduser()
     except RuntimeError:
         raise ValueError(f"{path} names no known home folder; write ~/ before a folder of yours") from None
 
@@ -47,6 +52,15 @@ def _url(*schemes: str) -> AfterValidator:
         return url.rstrip("/")
 
     return AfterValidator(check)
+
+
+def server_url(typed: str) -> str:
+    """As people copy it: with no scheme, with no /v1, or with the name of a call."""
+    parts = urlsplit(typed if "://" in typed else f"http://{typed}")
+    if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0 or parts.username:
+        raise ValueError("expected a URL such as http://127.0.0.1:11434/v1, with no login in it")
+    path = re.sub(r"(/chat/completions|/models)?/*$", "", parts.path, count=1)
+    return f"{parts.scheme}://{parts.netloc}{path or '/v1'}"
 
 
 def _variable(name: str) -> str:
@@ -93,9 +107,19 @@ ProxyUrl = Annotated[str, _url("http", "https", "socks5", "socks5h", "socks4")]
 
 
 class Settings(Section):
-    misplaced_keys: ClassVar = dict.fromkeys(
-        ["botToken", "token", "allowedUserId", "allowedUserIds", "allowedChatIds"],
-        "belongs in credentials.json, which `dsh-telegram setup` writes",
+    misplaced_keys: ClassVar = (
+        dict.fromkeys(
+            ["botToken", "token", "allowedUserId", "allowedUserIds", "allowedChatIds"],
+            "belongs in credentials.json, which `dsh-telegram setup` writes",
+        )
+        | dict.fromkeys(
+            ["apiKey", "api_key", "key", "deepseekApiKey", "DEEPSEEK_API_KEY"],
+            "is a secret, and does not belong in this file. `dsh-telegram setup` stores it",
+        )
+        | {
+            **dict.fromkeys(["workspace", "workdir", "workingDirectory", "folder"], "is called cwd"),
+            **dict.fromkeys(["baseUrl", "baseURL", "apiBase"], "is called modelUrl"),
+        }
     )
 
     cwd: Folder = Field(Path("~/dsh-workspace"), validate_default=True)
@@ -104,22 +128,24 @@ class Settings(Section):
     dsh_home: Folder | None = None
     profile: str = Field("telegram", pattern=r"^\w[\w.-]*$")
     agent_preset: str | None = None
-    permission_preset: Permission = "workspace-write"
-    approvals: Literal["reject", "ask"] = "reject"
+    permission_preset: Annotated[Permission, one_of()] = "workspace-write"
+    approvals: Annotated[Literal["reject", "ask"], one_of(yes="ask", no="reject")] = "reject"
     readable_paths: Paths = ()
     writable_paths: Paths = ()
     allowed_hosts: Hosts = ()
     host_ports: Ports = ()
     publish_ports: Ports = ()
     pass_env: Variables = ()
-    network: Literal["filtered", "open"] = "filtered"
+    network: Annotated[Literal["filtered", "open"], one_of()] = "filtered"
     mcp_servers: McpServers = {}  # noqa: RUF012
     desk_sessions: bool = False
     provider: str | None = None
     model: str | None = None
+    model_url: Annotated[str, AfterValidator(server_url)] | None = None
+    context_window: Annotated[int, BeforeValidator(_amount), Field(ge=1024, lt=2**31)] | None = None
     reasoning_effort: str | None = None
     models: Annotated[tuple[str, ...], BeforeValidator(one_or_many)] = ()
-    streaming: Literal["edit", "draft", "off"] = "edit"
+    streaming: Annotated[Literal["edit", "draft", "off"], one_of(yes="edit", no="off")] = "edit"
     turn_timeout_minutes: float = Field(60, gt=0, allow_inf_nan=False)
     daily_token_limit: Annotated[int, BeforeValidator(_amount), Field(gt=0, lt=2**53)] | None = None
     language: Annotated[Literal["en", "zh", "ru"], BeforeValidator(_language)] | None = None
@@ -190,6 +216,12 @@ class Settings(Section):
         return self
 
     @model_validator(mode="after")
+    def _server_has_a_model(self) -> Self:
+        if self.model_url and (self.provider or not self.model):
+            raise ValueError("modelUrl: it needs model, with the name that the server lists, and no provider")
+        return self
+
+    @model_validator(mode="after")
     def _desk_is_named(self) -> Self:
         if self.desk_sessions and not self.dsh_home:
             raise ValueError(
@@ -233,6 +265,10 @@ class Settings(Section):
     def credentials_path(self) -> Path:
         return self.data_dir / "credentials.json"
 
+    @property
+    def secrets_path(self) -> Path:
+        return self.data_dir / "secrets.env"
+
     @cached_property
     def zone(self) -> ZoneInfo:
         if self.time_zone:
@@ -247,6 +283,17 @@ class Settings(Section):
 
 def parse_settings(data: object, file: Path | None) -> Settings:
     context = {"folder": file.absolute().parent, "file": file.resolve()} if file else {}
+    if isinstance(data, list) and "telegram-bridge" in str(data):
+        raise ConfigError(
+            f"{file}: this is a row for a DSH profile's cordis.patch.yml. Here, write only the keys that "
+            "stand under its config, with no indent."
+        )
+    # In a DSH profile, a bare ~ arrives as nothing.
+    if isinstance(data, dict) and data.get("cwd", "") is None:
+        raise ConfigError(
+            f"{file or PROFILE_ROW}: cwd: ~ would be your whole home folder, with your keys and the bridge's own data. "
+            "Give the agent a folder of its own, such as ~/work."
+        )
     return validate(Settings, data, file or PROFILE_ROW, context)
 
 

@@ -1,6 +1,7 @@
 """How a finished turn reaches the chat."""
 
 import asyncio
+import logging
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
@@ -23,7 +24,9 @@ from dsh_telegram.view.answer import Answer
 from dsh_telegram.view.live import LiveView
 from dsh_telegram.view.receipt import Receipt
 from dsh_telegram.view.replies import Button, Replies
-from dsh_telegram.view.turn import Turn
+from dsh_telegram.view.turn import Step, Turn
+
+log = logging.getLogger(__name__)
 
 RESULT_CARD = "result"
 DIFF_ACTION, UNDO_ACTION, RETRY_ACTION, REWIND_ACTION = "diff", "undo", "retry_turn", "rewind"
@@ -88,7 +91,20 @@ class Outcomes:
     def _prompts_of(self, turn: Turn) -> list[Prompt]:
         return [w for w in self.queue.of("running") if isinstance(w, Prompt) and w.run_id in turn.prompt_ids]
 
-    def _report_failure(self, end: TurnEnded) -> None:
+    def _log(self, turn: Turn, end: TurnEnded) -> None:
+        """With no text, not even a job's name."""
+        address, steps = self.replies.address, sum(isinstance(entry, Step) for entry in turn.record)
+        what = "A job's run" if address.job_id else "A turn"
+        seconds = max(0, end.at - turn.started_at) if turn.started_at else 0
+        log.info(
+            "%s in chat %d: %s, %.1f s, %d steps, %d tokens.",
+            what,
+            address.chat_id,
+            end.kind,
+            seconds,
+            steps,
+            turn.tokens.total,
+        )
         if end.failure:
             self.health.report(f"A turn failed: {end.failure.code} {end.failure.status or ''}".strip())
 
@@ -111,7 +127,7 @@ class Outcomes:
         )
         receipt, steps_file = await self._receipt(turn, end, answer.remarks, recorded)
         series = "" if turn.prompt_ids else UNASKED
-        self._report_failure(end)
+        self._log(turn, end)
         with self.store.transaction(synced=False):
             self.store.sessions.advance(session_id, end.cursor)
             self.queue.move(prompts, "done")

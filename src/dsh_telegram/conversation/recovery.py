@@ -4,6 +4,7 @@ from dsh_telegram import wording
 from dsh_telegram.containment import contained
 from dsh_telegram.conversation.asks import ASK_CARD
 from dsh_telegram.conversation.brake import LIMIT_CARD
+from dsh_telegram.conversation.queue import Queue
 from dsh_telegram.conversation.registry import Conversations
 from dsh_telegram.conversation.shell import SHELL_CARD
 from dsh_telegram.store import Store
@@ -25,14 +26,17 @@ def recover(store: Store, access: Access, conversations: Conversations) -> None:
                     with replies.speaking():
                         _close(card, replies)
                 store.cards.close(card.id)
-    allowed = (0, *access.users)  # work that no message asked for has no sender
     for address in store.conversations.unfinished():
         if access.allows_chat(address.chat_id):
-            queue = conversations.at(address).queue
-            queue.move([work for work in queue.of("waiting") if work.sender_id not in allowed], "done")
+            drop_work_of_others(conversations.at(address).queue, access)
     for user in access.users[:_WARM_CHATS]:
         if not (conversation := conversations.at(Address(user))).follower.desk.has_the_session:
             conversation.session.want()
+
+
+def drop_work_of_others(queue: Queue, access: Access) -> None:
+    """What waits from someone who is no longer allowed. Work that no message asked for has no sender."""
+    queue.move([work for work in queue.of("waiting") if work.sender_id not in (0, *access.users)], "done")
 
 
 def _close(card: Card, replies: Replies) -> None:

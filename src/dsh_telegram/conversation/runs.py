@@ -144,7 +144,7 @@ class RunOutcomes(Outcomes):
             may_be_repeated=end.kind in ("error", "interrupted") and not (turn.used_tools or speaks),
             words=answer.source or reasons,
         )
-        self._report_failure(end)
+        self._log(turn, end)
         with self.store.transaction():
             self.store.sessions.advance(session_id, end.cursor)
             self.queue.move(prompts, "done")

@@ -17,6 +17,7 @@ from dsh_telegram.conversation.agent import AgentRequests
 from dsh_telegram.conversation.bell import Bell
 from dsh_telegram.conversation.confinement import Confinement
 from dsh_telegram.conversation.follower import Follower
+from dsh_telegram.conversation.moving import has_moved
 from dsh_telegram.conversation.scope import Scope
 from dsh_telegram.conversation.state import Cause, Phase, after
 from dsh_telegram.harness import events
@@ -114,7 +115,9 @@ class Session:
 
     async def call(self, method: str, **params: object) -> Any:
         scope = self._scope()
+        limits = None if scope.is_attached else await self._harness.limits(self.model)
         policy = self._harness.rules.policy(self.model, scope.permission) | {
+            "limits": limits and limits.for_plugin(),
             "mayStayQuiet": not scope.is_watched,
             "sharesAsks": scope.is_watched and self._settings.approvals == "ask",
             "notes": briefing.notes(self._store.notes.for_session(self.id)),
@@ -161,6 +164,12 @@ class Session:
             sessions.opened(record.id, self._follower.read_until(opened["cursor"]), str(cwd))
             on_replayed(record)
         self._follower.replayed()
+        if cwd != project and has_moved(cwd, project):
+            sessions.move(self._conversation_id, record.id, project)
+            self.block(OtherProject(cwd, project))
+            self.unblock()
+            self.want()
+            return
         if cwd != project:
             raise OtherProject(cwd, project)
         self._move(Cause.REPLAYED)

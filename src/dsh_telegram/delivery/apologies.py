@@ -23,6 +23,8 @@ def _sentence(write: Outgoing, error: errors.TelegramError) -> str:
         )
     if isinstance(error, errors.TooBig):
         reason = Reason.TOO_BIG
+    elif isinstance(error, errors.TooBigForServer):
+        reason = Reason.TOO_BIG_FOR_SERVER
     elif isinstance(error, errors.KindForbidden):
         reason = Reason.FORBIDDEN_IN_CHAT
     else:

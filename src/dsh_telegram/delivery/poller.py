@@ -1,25 +1,31 @@
 """Long polling. An update is on disk before the next poll tells Telegram that it arrived."""
 
 import asyncio
-import logging
+import math
+import time
 from collections.abc import Awaitable, Callable
 from functools import partial
 from typing import Any, TypeVar
 
 from dsh_telegram import wording
 from dsh_telegram.containment import contained
+from dsh_telegram.delivery.outgoing import Outgoing
 from dsh_telegram.delivery.sender import Sender
+from dsh_telegram.delivery.speech import speaking_to
 from dsh_telegram.errors import ConfigError
 from dsh_telegram.health import Health, backoff
+from dsh_telegram.render.text import as_text
 from dsh_telegram.store import Store
 from dsh_telegram.telegram import errors, polling
 from dsh_telegram.telegram.access import Access
 from dsh_telegram.telegram.api import Api
 
-log = logging.getLogger(__name__)
-
 # A prompt reaches DSH first. Only the next poll, which confirms it, has to wait for the disk.
 _HEAD_START_SECONDS = 0.002
+
+# Two pollers take turns, so the other shows as conflicts that keep coming back.
+LASTING_CONFLICT_SECONDS = 60
+_TOLD_AGAIN_SECONDS = 86_400
 
 T = TypeVar("T")
 
@@ -56,6 +62,7 @@ class Poller:
     def __init__(self, api: Api, store: Store, access: Access, sender: Sender, health: Health) -> None:
         self._api, self._store, self._access, self._sender, self._health = api, store, access, sender, health
         self.caught_up = asyncio.Event()  # set each time that the inbox has all that can be had for now
+        self._conflict_since = self._conflict_at = self._told_at = -math.inf
 
     async def bot_name(self, on_failure: Callable[[], None]) -> str:
         def failed(error: errors.TelegramError) -> None:
@@ -64,7 +71,7 @@ class Poller:
 
         return await persist(partial(polling.bot_name, self._api), failed)
 
-    async def run(self) -> None:
+    async def run(self, on_unheard: Callable[[dict[str, Any]], None]) -> None:
         # No offset is kept: with none, Telegram serves what is unconfirmed, and the inbox knows the repeats.
         last_id, is_behind = None, True
         while True:
@@ -72,7 +79,7 @@ class Poller:
                 partial(polling.poll, self._api, last_id, not is_behind), self._poll_failed
             )
             self._health.polled()
-            last_id = self._keep(updates) if updates else None
+            last_id = self._keep(updates, on_unheard) if updates else None
             # A backlog is routed as a whole, so that a /new late in it does not stop a prompt early in it.
             is_behind = len(updates) == polling.BATCH_SIZE
             if not is_behind:
@@ -84,12 +91,29 @@ class Poller:
     def _poll_failed(self, error: errors.TelegramError) -> None:
         self._report(error)
         self.caught_up.set()
+        if isinstance(error, errors.Conflict):
+            self._tell_if_lasting(error)
+
+    def _tell_if_lasting(self, conflict: errors.Conflict) -> None:
+        now, owner = time.monotonic(), self._access.users[0]
+        if now - self._conflict_at > LASTING_CONFLICT_SECONDS:
+            self._conflict_since = now
+        self._conflict_at = now
+        if (
+            now - self._conflict_since >= LASTING_CONFLICT_SECONDS
+            and now - self._told_at > _TOLD_AGAIN_SECONDS
+        ):
+            self._told_at = now
+            with speaking_to(self._store, owner):
+                self._sender.post(
+                    owner, [Outgoing("message", as_text(wording.problems.not_hearing(conflict)))]
+                )
 
     def _report(self, error: errors.TelegramError) -> None:
         self._health.poll_problem = error
         self._health.report(wording.problems.polling(error))
 
-    def _keep(self, updates: list[Any]) -> int | None:
+    def _keep(self, updates: list[Any], on_unheard: Callable[[dict[str, Any]], None]) -> int | None:
         """Returns the last update's id."""
         last_id = None
         with self._store.transaction(synced=False):
@@ -102,5 +126,5 @@ class Poller:
                     elif self._access.hears(update):
                         self._store.inbox.add(last_id, update)
                     else:
-                        log.debug("Ignored an update from someone who is not allowed, or a malformed one.")
+                        on_unheard(update)
         return last_id

@@ -62,6 +62,10 @@ class Fetcher:
             return fetched
         except errors.TooBig:
             raise FileProblem(Reason.TOO_BIG, limit=HOSTED_DOWNLOAD_BYTES) from None
+        except errors.TooBigForServer:
+            raise FileProblem(Reason.TOO_BIG_FOR_SERVER, limit=HOSTED_DOWNLOAD_BYTES) from None
+        except errors.OutOfReach as error:
+            raise FileProblem(Reason.OUT_OF_REACH, str(error)) from None
         except (errors.TelegramError, OSError) as error:
             failure = FileProblem.of(error)
             self._health.report(f"An attachment could not be taken in: {failure.detail}")

@@ -42,7 +42,7 @@ class Transcriber:
     async def _ask_endpoint(self, url: str, path: Path, attachment: Attachment) -> str:
         url = url.removesuffix("/audio/transcriptions") + "/audio/transcriptions"
         key = os.environ.get(KEY_VARIABLE)
-        http, connect_errors = connect(find_proxy(url, None))
+        http, connect_errors = connect(url, find_proxy(url, None))
         failures: tuple[type[Exception], ...] = (
             *connect_errors,
             aiohttp.ClientError,

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import os
 import re
 import time
 from collections.abc import Iterator
@@ -15,10 +16,12 @@ from dsh_telegram.config.servers import MissingVariable
 from dsh_telegram.config.settings import Settings
 from dsh_telegram.containment import contained
 from dsh_telegram.errors import ConfigError
-from dsh_telegram.harness import events, logs, profile
+from dsh_telegram.harness import events, logs, profile, windows
 from dsh_telegram.harness.errors import Declined, HarnessError, LinkClosed, Outage
 from dsh_telegram.harness.link import Link
-from dsh_telegram.harness.models import Model, ModelInfo, ModelRules, named
+from dsh_telegram.harness.models import OWN_SERVER, Model, ModelInfo, ModelRules, named
+from dsh_telegram.providers import own_server
+from dsh_telegram.providers.asking import NoAnswer
 from dsh_telegram.timing import wait_for
 
 # How long a command waits for a runtime that is starting.
@@ -57,6 +60,13 @@ class DeskSession:
     is_running: bool
 
 
+@dataclass(frozen=True, slots=True)
+class Trial:
+    failure: events.Failure | None
+    tokens: int = 0  # of the request
+    calls_tools: bool = False
+
+
 class Harness:
     def __init__(self, settings: Settings, bot_id: int) -> None:
         self._settings, self._bot_id = settings, bot_id
@@ -73,6 +83,7 @@ class Harness:
         self.runtime_paths: list[str] = []
         self.version: str | None = None
         self.has_desk = False  # this DSH is a web host
+        self._windows: dict[str, int | None] = {}
         self.failing_servers: dict[str, str | MissingVariable] = {}
 
     @contextlib.contextmanager
@@ -80,6 +91,7 @@ class Harness:
         link.notifications["events"] = self._on_events
         link.notifications["server"] = lambda said: self._on_server(said["name"], said["problem"])
         self.failing_servers.clear()
+        self._windows.clear()
         link.requests |= {method: partial(self._on_request, method) for method in SESSION_REQUESTS}
         self._link = link
         try:
@@ -99,6 +111,7 @@ class Harness:
         info = await self.call(
             "hello",
             secretPattern="|".join(patterns),
+            ownServer=self._own_server(),
             mcpServers=self._server_configs(),
             mayJoinDesk=self._settings.desk_sessions,
         )
@@ -117,6 +130,47 @@ class Harness:
         self._rules, self.outage, self.down_since = rules, None, None
         self.ready.set()
         self.changed.set()
+
+    def _own_server(self) -> dict[str, object] | None:
+        settings, prefix = self._settings, f"{OWN_SERVER}/"
+        if not settings.model_url:
+            return None
+        others = [
+            *(name for name in settings.models if name.startswith(prefix)),
+            *(job.model for job in settings.jobs),
+        ]
+        names = dict.fromkeys(name.removeprefix(prefix) for name in (settings.model, *others) if name)
+        key = os.environ.get(own_server.KEY_VARIABLE, "")
+        return {"provider": OWN_SERVER, "url": settings.model_url, "key": key, "models": list(names)}
+
+    async def window(self, model: Model) -> int | None:
+        """The tokens that a request and its answer may have together. None: DSH knows best."""
+        if model.is_deepseek:
+            return None
+        if model.route not in self._windows:
+            try:
+                self._windows[model.route] = await self._find_window(model)
+            except NoAnswer as error:
+                guess = windows.ASSUMED if model.provider == OWN_SERVER else None
+                # One that is down is asked again next time.
+                return self._windows.setdefault(model.route, guess) if error.status else guess
+        return self._windows[model.route]
+
+    async def _find_window(self, model: Model) -> int | None:
+        settings, is_own = self._settings, model.provider == OWN_SERVER
+        believed = (await self.model_info(model)).context_window
+        url = settings.model_url if is_own else profile.server_of(settings, model.provider)
+        told = settings.context_window if model.provider == self.rules.default.provider else None
+        if url and not told and (is_own or believed == windows.UNDECLARED):
+            # Another provider's key is for DSH alone to send.
+            key = os.environ.get(own_server.KEY_VARIABLE, "") if is_own else ""
+            told = await own_server.window(url, key, model.name)
+        if is_own:
+            return told or windows.ASSUMED
+        return min(filter(None, [told, believed and believed - windows.ADAPTERS_MARGIN]), default=None)
+
+    async def limits(self, model: Model) -> windows.Limits | None:
+        return windows.limits_for(await self.window(model))
 
     def _server_configs(self) -> list[dict[str, Any]]:
         configs, variables = [], profile.environment(self._settings)
@@ -198,10 +252,14 @@ class Harness:
         efforts = {model: (await self.model_info(model)).efforts for model in await self.models()}
         return named(typed, efforts, current)
 
-    async def try_model(self, model: Model) -> events.Failure | None:
-        """Make the smallest real request, which is the only way to learn whether a key works."""
-        failure = await self.call("tryModel", provider=model.provider, model=model.name)
-        return events.parse_failure(failure) if failure else None
+    async def try_model(self, model: Model) -> Trial:
+        """Make a request like a session's first, which is the only way to learn whether it works."""
+        limits = await self.limits(model)
+        tried = await self.call(
+            "tryModel", provider=model.provider, model=model.name, limits=limits and limits.for_plugin()
+        )
+        failure = events.parse_failure(tried["failure"]) if tried.get("failure") else None
+        return Trial(failure, tried["tokens"], tried["callsTools"])
 
     async def balance(self) -> list[tuple[str, str]]:
         """Of the DeepSeek account: an amount for each currency."""

@@ -7,6 +7,9 @@ from typing import Any
 from dsh_telegram.config.jobs import Permission
 from dsh_telegram.config.settings import Settings
 
+# The provider that modelUrl stands for.
+OWN_SERVER = "server"
+
 # Tools that a user's own profile may have, and that would get round the bridge's promises.
 _WITHHELD_TOOLS = {
     "install_telegram_bridge": "The bridge cannot be reconfigured from one of its own chats.",
@@ -42,6 +45,12 @@ class Model:
         return self.provider in ("deepseek-official", "deepseek-account")
 
 
+def _with_provider(name: str, providers: Sequence[str]) -> Model | None:
+    """A model's own name may have a slash too, so what stands before one counts only if it is a provider."""
+    provider, _, rest = name.partition("/")
+    return Model(provider, rest) if rest and provider in providers else None
+
+
 def named(typed: str, efforts: Mapping[Model, Sequence[str]], current: Model) -> Model | None:
     """The one model that someone means by its name, or a part of that. An effort may follow, or stand alone."""
     words = typed.casefold().split()
@@ -73,8 +82,10 @@ class ModelRules:
     @classmethod
     def of(cls, settings: Settings, profile_default: Model, providers: Sequence[str]) -> "ModelRules":
         offered = [Model(*entry.split("/", 1)) for entry in settings.models]
-        provider = settings.provider or profile_default.provider
+        provider = OWN_SERVER if settings.model_url else settings.provider or profile_default.provider
         default = Model(provider, settings.model or profile_default.name)
+        if not (settings.provider or settings.model_url):
+            default = _with_provider(default.name, providers) or default
         if offered and not settings.model and default not in offered:
             default = next((model for model in offered if model.provider == provider), offered[0])
         allowed = list(dict.fromkeys([default, *offered])) if settings.model or offered else None
@@ -84,13 +95,7 @@ class ModelRules:
         return cls(default, allowed, bool(settings.daily_token_limit), providers, of_jobs)
 
     def written(self, name: str) -> Model:
-        """A model's own name may have a slash too, so what stands before one counts only if it is a provider."""
-        provider, _, rest = name.partition("/")
-        model = (
-            Model(provider, rest)
-            if rest and provider in self.providers
-            else Model(self.default.provider, name)
-        )
+        model = _with_provider(name, self.providers) or Model(self.default.provider, name)
         return self.default if model.route == self.default.route else model
 
     def is_a_jobs(self, model: Model) -> bool:

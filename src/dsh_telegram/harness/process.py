@@ -88,7 +88,7 @@ async def _started(settings: Settings) -> AsyncIterator[asyncio.subprocess.Proce
         limit=MAX_LINE_BYTES,
         # Not the workspace: DSH reads .env from its working folder.
         cwd=settings.home,
-        env=profile.environment(settings),
+        env=profile.runtime_environment(settings),
         **posix.OWN_PROCESS_GROUP,
     )
     try:

@@ -49,7 +49,14 @@ def private_paths(settings: Settings) -> list[Path]:
     homes = (settings.home, Path.home() / ".dsh")
     # Named one by one as well, since each may be a link to somewhere else.
     inner = [home / name for home in homes for name in (".credentials.yaml", "sessions")]
-    paths = [settings.data_dir, *homes, settings.credentials_path, settings.file, *inner]
+    paths = [
+        settings.data_dir,
+        *homes,
+        settings.credentials_path,
+        settings.secrets_path,
+        settings.file,
+        *inner,
+    ]
     # Through the sockets there, a command could have systemd run another one outside the sandbox.
     return [Path(path) for path in (*paths, os.environ.get("XDG_RUNTIME_DIR")) if path]
 

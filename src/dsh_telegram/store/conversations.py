@@ -66,6 +66,21 @@ class Conversations:
     def set_project(self, id: int, project: Path | None) -> None:
         self._db.run("UPDATE conversations SET project = ? WHERE id = ?", project and str(project), id)
 
+    def all_projects(self) -> list[Path]:
+        sql = """SELECT project FROM conversations UNION SELECT project FROM sessions WHERE origin != 'desk'
+                 UNION SELECT json_extract(definition, '$.project') FROM jobs"""
+        return [Path(path) for (path,) in self._db.rows(sql) if path]
+
+    def move_project(self, was: Path, now: Path) -> None:
+        with self._db.transaction():
+            for sql in (
+                "UPDATE conversations SET project = ?2 WHERE project = ?1",
+                "UPDATE sessions SET project = ?2 WHERE project = ?1 AND origin != 'desk'",
+                """UPDATE jobs SET definition = json_set(definition, '$.project', ?2)
+                   WHERE json_extract(definition, '$.project') = ?1""",
+            ):
+                self._db.run(sql, str(was), str(now))
+
     def move_chat(self, old_id: int, new_id: int) -> None:
         """A group became a supergroup. Everything else goes on using the old id."""
         self._db.run("INSERT OR IGNORE INTO moved_chats VALUES (?, ?)", old_id, new_id)
@@ -166,6 +181,12 @@ class Sessions:
         self._db.run(sql, id := _new_id(), time.time(), original_id)
         self.select(conversation_id, id)
         return id
+
+    def move(self, conversation_id: int, id: str, project: Path) -> None:
+        """DSH ties a session to its folder, so it goes on in a copy."""
+        with self._db.transaction():
+            self._db.run("UPDATE sessions SET project = ? WHERE id = ?", str(project), id)
+            self._supersede(conversation_id, id, self.copy(conversation_id, id))
 
     def adopt(self, conversation_id: int, id: str, title: str, project: Path) -> None:
         """One of the desk's, as if the chat had never seen it."""

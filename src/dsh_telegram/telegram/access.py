@@ -12,9 +12,16 @@ _BORROWED_IDENTITY = ("sender_chat", "guest_query_id", "business_connection_id")
 
 class Access:
     def __init__(self, users: Iterable[int], groups: Iterable[int], moved: dict[int, int]) -> None:
-        self.users = [user for user in users if user not in _SHARED_USERS]
-        self.groups = list(groups)
+        self.users: list[int] = []
+        self.groups: list[int] = []
         self._moved = moved
+        self.replace(users, groups)
+
+    def replace(self, users: Iterable[int], groups: Iterable[int]) -> bool:
+        """Returns whether that changes anything."""
+        before = self.users, self.groups
+        self.users, self.groups = [user for user in users if user not in _SHARED_USERS], list(groups)
+        return before != (self.users, self.groups)
 
     def move(self, old_id: int, new_id: int) -> None:
         self._moved.setdefault(old_id, new_id)

@@ -18,7 +18,16 @@ from aiohttp.abc import AbstractStreamWriter
 from dsh_telegram.config.secrets import mask
 from dsh_telegram.config.settings import HOSTED_API_URL, Settings
 from dsh_telegram.telegram.content import safe_name
-from dsh_telegram.telegram.errors import OutcomeUnknown, Refused, TelegramError, Unreachable, classify
+from dsh_telegram.telegram.errors import (
+    OutcomeUnknown,
+    OutOfReach,
+    Refused,
+    TelegramError,
+    TooBig,
+    TooBigForServer,
+    Unreachable,
+    classify,
+)
 from dsh_telegram.telegram.pool import Pool
 from dsh_telegram.telegram.proxy import find_proxy, without_login
 
@@ -67,7 +76,7 @@ class Api:
         self.max_upload_bytes = HOSTED_UPLOAD_BYTES if self._is_hosted else LOCAL_UPLOAD_BYTES
         self.proxy = find_proxy(self._url, settings.proxy)
         self.clock_lead = 0.0  # how far this machine's clock is ahead of Telegram's
-        self._pool = Pool(self.proxy)
+        self._pool = Pool(self._url, self.proxy)
 
     async def __aenter__(self) -> Self:
         return self
@@ -97,12 +106,23 @@ class Api:
 
         with file:
             form.add_field(field, _Upload(file, allow), filename=mask(safe_name(name)))
-            return await self._post(method, form, limit)
+            with self._own_servers_limit():
+                return await self._post(method, form, limit)
+
+    @contextlib.contextmanager
+    def _own_servers_limit(self) -> Iterator[None]:
+        try:
+            yield
+        except TooBig as error:
+            raise error if self._is_hosted else TooBigForServer(str(error)) from None
 
     async def download(self, file_id: str, target: Path) -> None:
-        source = (await self.call("getFile", {"file_id": file_id})).get("file_path", "")
+        with self._own_servers_limit():
+            source = (await self.call("getFile", {"file_id": file_id})).get("file_path", "")
         if Path(source).is_absolute() and not self._is_hosted:
             # A Bot API server in local mode names a file on this machine.
+            if not os.access(source, os.R_OK):
+                raise OutOfReach(source.partition(f"/{self._token}")[0])  # the token names a folder there
             await asyncio.to_thread(shutil.copyfile, source, target)
             return
         url = f"{self._url}/file/bot{self._token}/{quote(source)}"

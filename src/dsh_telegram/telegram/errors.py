@@ -16,7 +16,9 @@ TelegramError
     ├── MessageGone     nothing to edit or delete
     ├── NotModified
     ├── TooLong         the text, caption or menu
-    └── TooBig          the file
+    ├── TooBig          the file
+    ├── TooBigForServer for the user's own, or a proxy in front of it
+    └── OutOfReach      that server names a file which this process cannot read
 """
 
 from typing import Any
@@ -87,6 +89,14 @@ class NotModified(Refused):
 
 
 class TooLong(Refused):
+    pass
+
+
+class TooBigForServer(Refused):
+    pass
+
+
+class OutOfReach(Refused):
     pass
 
 

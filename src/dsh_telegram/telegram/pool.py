@@ -10,9 +10,9 @@ from dsh_telegram.telegram.proxy import connect
 
 
 class Pool:
-    def __init__(self, proxy: str | None) -> None:
-        self._proxy = proxy
-        self._client, self.connect_errors = connect(proxy)
+    def __init__(self, url: str, proxy: str | None) -> None:
+        self._url, self._proxy = url, proxy
+        self._client, self.connect_errors = connect(url, proxy)
         self._calls: Counter[aiohttp.ClientSession] = Counter()
 
     @contextlib.asynccontextmanager
@@ -24,7 +24,7 @@ class Pool:
         except TimeoutError:
             # After a change of network every kept connection is dead, and each would cost its own time-out.
             if client is self._client:
-                self._client, _ = connect(self._proxy)
+                self._client, _ = connect(self._url, self._proxy)
             raise
         finally:
             self._calls[client] -= 1

@@ -1,9 +1,12 @@
 """Reaching a server directly, or through an HTTP or SOCKS proxy."""
 
+import functools
+import ssl
 from urllib.parse import urlsplit
 from urllib.request import getproxies, proxy_bypass
 
 import aiohttp
+import certifi
 
 from dsh_telegram.errors import ConfigError
 
@@ -23,17 +26,28 @@ def without_login(proxy: str) -> str:
     return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}"
 
 
-def connect(proxy: str | None) -> tuple[aiohttp.ClientSession, tuple[type[Exception], ...]]:
+@functools.cache
+def trusted() -> ssl.SSLContext:
+    """The system's authorities and certifi's, since some builds of Python know none."""
+    context = ssl.create_default_context()
+    context.load_verify_locations(certifi.where())
+    return context
+
+
+def connect(url: str, proxy: str | None) -> tuple[aiohttp.ClientSession, tuple[type[Exception], ...]]:
     """A client, and the errors by which it says that a request never left."""
     errors = (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError, aiohttp.ClientHttpProxyError)
+    tls = trusted() if url.startswith("https:") else True  # loading them takes 40 ms
     if not proxy or proxy.startswith("http"):
-        connector = aiohttp.TCPConnector(limit=0, keepalive_timeout=50)
+        connector = aiohttp.TCPConnector(limit=0, keepalive_timeout=50, ssl=tls)
         return aiohttp.ClientSession(connector=connector, proxy=proxy), errors
     import aiohttp_socks as socks
 
     try:
         # The proxy resolves names: where one is needed, local DNS is often blocked too.
-        connector = socks.ProxyConnector.from_url(proxy.replace("socks5h:", "socks5:"), rdns=True, limit=0)
+        connector = socks.ProxyConnector.from_url(
+            proxy.replace("socks5h:", "socks5:"), rdns=True, limit=0, ssl=tls
+        )
     except ValueError as error:
         raise ConfigError(
             f"proxy: {without_login(proxy)}: {error}. Write it as socks5://host:port."

@@ -4,7 +4,7 @@ import time
 from dataclasses import dataclass
 from typing import Any
 
-from dsh_telegram.telegram.access import UPDATE_KINDS
+from dsh_telegram.telegram.access import UPDATE_KINDS, Access
 from dsh_telegram.telegram.content import (
     Attachment,
     attachments_of,
@@ -105,6 +105,34 @@ def language_of(raw: dict[str, Any]) -> str | None:
     """Of its sender's app. Telegram may leave it out."""
     senders = (part.get("from", {}) for part in raw.values() if isinstance(part, dict))
     return next((str(sender["language_code"]) for sender in senders if sender.get("language_code")), None)
+
+
+@dataclass(frozen=True, slots=True)
+class Code:
+    """What may be a pairing code."""
+
+    text: str
+    user_id: int
+    name: str
+    language: str
+
+
+def code_in(raw: dict[str, Any]) -> Code | None:
+    """In someone's own words, in their private chat."""
+    match raw:
+        case {"message": {"from": {"id": int(user)}, "text": str()}} if Access([user], [], {}).hears(raw):
+            message = parse(raw)
+            if isinstance(message, Message) and not message.written_by:
+                text = message.text.removeprefix("/start").strip()
+                return Code(text, user, message.sender_name, language_of(raw) or "")
+    return None
+
+
+def sender_and_chat(raw: dict[str, Any]) -> tuple[int, int] | None:
+    match raw.get("message") or raw.get("my_chat_member"):
+        case {"from": {"id": int(user)}, "chat": {"id": int(chat)}}:
+            return user, chat
+    return None
 
 
 def parse(raw: dict[str, Any], clock_lead: float = 0) -> Update:

@@ -32,6 +32,7 @@ about_skill = phrase("Skill")
 
 more_button = phrase("More…")
 paired = phrase("✅ Paired. Once the bridge is running, send me anything.")
+welcome = phrase("✅ You are allowed. Send me anything, or /help.")
 steer_usage = phrase("Write what to add after the command, like this: /steer use the staging database")
 queue_usage = phrase("Write the request after the command, like this: /queue then update the docs")
 left_out = phrase(

@@ -32,6 +32,13 @@ def not_taken_in(name: str, problem: FileProblem) -> str:
         Reason.NO_TRANSCRIBER: no_transcriber(),
         Reason.NO_SPEECH: no_speech(),
         Reason.TOO_BIG: _("⚠️ {name} is too big: Telegram lets a bot download {limit} at most."),
+        Reason.TOO_BIG_FOR_SERVER: _(
+            "⚠️ {name} is too big: your Bot API server gives out more than {limit} only if it runs with --local."
+        ),
+        Reason.OUT_OF_REACH: _(
+            "⚠️ I couldn't take in {name}: your Bot API server keeps it in {detail}, which I cannot read. If the server "
+            "runs in a container, mount that folder at the same path on the computer, and let your user read it."
+        ),
         Reason.NOT_A_FOLDER: _(
             "⚠️ I couldn't take in {name}: {detail} in the workspace is a link or a file, where a folder "
             "belongs. Remove it, then send the file again."
@@ -72,6 +79,10 @@ def not_sent(name: str, problem: FileProblem) -> str:
         Reason.FOLDER: _("⚠️ I can't send {name}: it is a folder. Ask the agent for an archive of it."),
         Reason.EMPTY: _("⚠️ I can't send {name}: it is empty, and Telegram takes no empty files."),
         Reason.TOO_BIG: _("⚠️ I can't send {name}: it is over Telegram's limit of {limit}."),
+        Reason.TOO_BIG_FOR_SERVER: _(
+            "⚠️ I can't send {name}: your Bot API server, or a proxy in front of it, refuses its size. In nginx, raise "
+            "client_max_body_size. For more than {limit}, the server must run with --local."
+        ),
         Reason.FORBIDDEN_IN_CHAT: _(
             "⚠️ I can't send {name}: this group does not let me send files. An admin can allow it."
         ),

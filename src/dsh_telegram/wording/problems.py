@@ -91,5 +91,9 @@ def polling(error: Exception) -> str:
     return _("Polling failed: {detail}").format(detail=error)
 
 
+def not_hearing(conflict: Exception) -> str:
+    return warning(sentences(_("Some or all of your messages do not reach me."), polling(conflict)))
+
+
 def bridge_stopped(detail: str) -> str:
     return sentences(_("🛑 The bridge has stopped."), detail)

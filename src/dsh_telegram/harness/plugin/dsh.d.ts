@@ -7,7 +7,7 @@ type Awaitable<T> = T | Promise<T>
 // Models and messages
 
 interface ModelRoute { provider: string; model: string; reasoningEffort?: string }
-interface ModelRequest extends ModelRoute { messages: Message[]; maxTokens?: number; sessionId?: string; purpose?: string; signal?: AbortSignal }
+interface ModelRequest extends ModelRoute { messages: Message[]; tools?: object[]; maxTokens?: number; sessionId?: string; purpose?: string; signal?: AbortSignal }
 interface Usage { inputTokens: number; outputTokens: number; cacheReadTokens?: number; cacheWriteTokens?: number }
 
 type ContentBlock =
@@ -35,6 +35,8 @@ type StreamChunk =
   | { type: 'usage'; usage: Usage }
   | { type: 'finish'; reason: { kind: string; failure?: { code: string } } }
   | { type: 'block-start' | 'block-end' | 'tool-call-delta' }
+
+interface Assembly { sections: { name: string; text: string }[]; tools: { name: string }[] }
 
 // Sessions and agents
 
@@ -181,7 +183,8 @@ interface InjectedServices {
     }
     listProviders(): { id: string }[]
     listModels(provider: string): Promise<object[]>
-    resolveModelInfo(provider: string, model: string): Promise<{ inputModalities?: string[] }>
+    resolveModelInfo(provider: string, model: string): Promise<{ inputModalities?: string[]; context?: { contextWindow: number } }>
+    registerAdapter(providers: string[], adapter: object): Undo
   }
   permissionPresets: { set(log: SessionLog, name: string): void }
   sandbox: { confine(argv: string[], policy: SandboxPolicy, signal?: AbortSignal): Promise<{ argv: string[] }> }
@@ -215,7 +218,7 @@ interface AssumedServices {
   sandboxPolicy: { resolve(request: { session?: SessionLog }): SandboxPolicy }
   sessionProjections: { stateOf(log: SessionLog, key: 'timeContext'): unknown }
   systemPrompt: {
-    assemble(context: object): Promise<object>
+    assemble(context: object): Promise<Assembly>
     section(section: { name: string; order: number; text: string | (() => string); interpolate?: boolean }): Undo
   }
   tokenMeter: { measure(log: SessionLog): { totalTokens: number } }
@@ -257,12 +260,14 @@ interface Listeners {
   'agent/disposed': (payload: { agent: Agent }) => void
   'agent/inbox/claimed': (payload: { agent: Agent; message: Message }) => void
   'agent/pre-step': Middleware<[{ agent: Agent; messages: Message[]; step: number }], { kind: 'reject' } | { kind: 'enter'; messages: Message[] }>
+  'agent/request': Middleware<[{ agent: Agent }], ModelRoute & { maxTokens?: number }>
   'agent/status': (payload: { agent: Agent; status: Agent['status'] }) => void
   'approval/request': Middleware<[ApprovalRequest], ApprovalOutcome>
   'goal/changed': (payload: { agent: Agent }) => void
   'llm/stream': (request: ModelRequest, next: () => AsyncIterable<StreamChunk>) => AsyncIterable<StreamChunk>
   'session/created': (log: SessionLog) => void
   'session/event': (log: SessionLog, event: LogEvent) => void
+  'system-prompt/assemble': Middleware<[Assembly, { agent?: Agent }], Assembly>
   'tools/execute': Middleware<[ToolCall], ToolResult>
   'tools/post-execute': Middleware<[ToolCall, ToolResult], PostToolDecision>
   'tools/pre-execute': Middleware<[ToolCall], PreToolDecision>
@@ -293,6 +298,9 @@ declare module '@deepseek-ai/dsh-agent' {
 declare module '@deepseek-ai/dsh-attachment' {
   function admitEncodedImages(store: Services['attachments'], images: { data: string; mediaType: string }[]): Promise<object[]>
 }
+declare module '@deepseek-ai/dsh-compaction-basic' {
+  class BasicCompactionEngine { config: object }
+}
 declare module '@deepseek-ai/dsh-fs' {
   class FsError extends Error {
     constructor(message: string, code: 'FS_NOT_FOUND' | 'FS_NOT_REGULAR_FILE' | 'FS_STALE_VERSION' | 'FS_SANDBOX_DENIED')
@@ -305,6 +313,10 @@ declare module '@deepseek-ai/dsh-home-paths' {
 declare module '@deepseek-ai/dsh-llm' {
   const APP_IDENTITY: { version: string }
   function createUserMessage(message: Omit<Message, 'id'>): Message
+}
+declare module '@deepseek-ai/dsh-llm-pi-ai' {
+  function Config(given: object): object
+  function apply(ctx: Context, config: object): void
 }
 declare module '@deepseek-ai/dsh-mcp-client' {
   function Config(given: object): object

@@ -52,7 +52,11 @@ interface Box {
 
 interface Launch { id: number; argv: string[]; env: Record<string, string> }
 
+interface Limits { window: number; output: number; headroom: number; /** Null for all. */ tools: string[] | null }
+
 interface Policy {
+  /** Null where DSH's own suit the model. */
+  limits: Limits | null
   permission: 'read-only' | 'workspace-write'
   model: ModelRoute
   /** Entries of the form provider/model, or null for any. */

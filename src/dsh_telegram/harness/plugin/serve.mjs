@@ -1,6 +1,6 @@
 // Hands DSH's services to the Python bridge over JSON-RPC. docs/architecture.md lists the methods.
 import { fileURLToPath } from 'node:url'
-import { APP_IDENTITY, createUserMessage } from '@deepseek-ai/dsh-llm'
+import { APP_IDENTITY } from '@deepseek-ai/dsh-llm'
 import { JsonRpcLineTransport } from '@deepseek-ai/dsh-sdk-protocol'
 import { relayFiles } from './asks.mjs'
 import { checkpoint } from './checkpoints.mjs'
@@ -11,6 +11,7 @@ import { reportServers } from './mcp.mjs'
 import { balance, meter } from './metering.mjs'
 import { announceWrites } from './rewinding.mjs'
 import { Sessions } from './sessions.mjs'
+import { addServer, fitWindows, tryModel } from './windows.mjs'
 
 /** @type {ServiceName[]} */
 export const services = ['agents', 'sessions', 'llm', 'tools', 'commands', 'jobs', 'permissionPresets', 'sandbox', 'fs', 'subprocess']
@@ -44,10 +45,11 @@ export function serve(ctx, asks, input, output, more = {}) {
     ...more,
     release: () => sessions.abandonAll(),
     ping: ({ stuckAfterMs }) => !sessions.anyEndingFor(stuckAfterMs),
-    async hello({ secretPattern, mcpServers, mayJoinDesk }) {
+    async hello({ secretPattern, ownServer, mcpServers, mayJoinDesk }) {
       await ctx.get('loader').await()
-      for (const step of unconfine) step()
-      unconfine = confine(ctx, sessions, secretPattern)
+      for (const step of unconfine) await step()
+      unconfine = [...confine(ctx, sessions, secretPattern), ...fitWindows(ctx, sessions)]
+      if (ownServer) unconfine.push((await addServer(ctx, ownServer)).dispose)
       asks.mayJoinDesk = mayJoinDesk
       await sessions.servers.start(mcpServers)
       const presets = ctx.get('agentPresets')
@@ -62,13 +64,7 @@ export function serve(ctx, asks, input, output, more = {}) {
     },
     models: ({ provider }) => ctx.llm.listModels(provider),
     modelInfo: ({ provider, model }) => ctx.llm.resolveModelInfo(provider, model),
-    /** @param {ModelRoute} route */
-    async tryModel(route) {
-      const messages = [createUserMessage({ content: [{ type: 'text', text: 'Say OK.' }], source: { kind: 'user' } })]
-      for await (const chunk of ctx.llm.stream({ ...route, messages, maxTokens: 16 })) {
-        if (chunk.type === 'finish') return chunk.reason.failure
-      }
-    },
+    tryModel: (params) => tryModel(ctx, params),
     async skills({ sessionId, cwd }) {
       const { agent } = sessions.get(sessionId)
       // In the agent's name, so that a skill which is a link leads nowhere private.
@@ -107,7 +103,7 @@ export function serve(ctx, asks, input, output, more = {}) {
     peer.close()
     await sessions.abandonAll()
     // Only now: an agent that is still running must stay confined.
-    for (const step of [...undo, ...unconfine]) step()
+    for (const step of [...undo, ...unconfine]) await step()
     await sessions.servers.stop()
   }
   return { peer, close: () => (closed ??= close()) }

@@ -9,6 +9,10 @@ const EXIT_DEADLINE_MS = 3000
 
 /** @param {Context} ctx */
 export function apply(ctx) {
+  for (const [name, value] of Object.entries(JSON.parse(process.env.DSH_TELEGRAM_USERS_VARIABLES ?? '{}'))) {
+    if (value === null) delete process.env[name]
+    else process.env[name] = value
+  }
   const link = serve(ctx, new Asks(ctx), process.stdin, process.stdout)
   // A bridge that was killed leaves a broken pipe, which must not cut the orderly exit short.
   process.stdout.on('error', () => {})

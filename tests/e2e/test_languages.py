@@ -1,0 +1,35 @@
+import re
+
+from tests.kit.clock import Clock
+from tests.kit.model import bash
+from tests.kit.telegram import FRIEND, USER, person
+
+
+def speaker(id, language):
+    return {"chat": id, "from": person(id) | {"language_code": language}}
+
+
+def test_each_chat_has_its_own_language_in_all_that_it_is_sent(bridge, telegram, model):
+    bridge.allow(USER, FRIEND)
+    clock = Clock(bridge, "2027-01-04T06:00Z")
+    jobs = [{"id": "чай", "reminder": "чай", "hour": 7, "weekday": "Mon, Wed"}]
+    model.on("выйди", bash("true", sandbox_permissions="danger-full-access", justification="надо"), "Всё.")
+    bridge.start(enableSchedules=True, timeZone="UTC", jobs=jobs, approvals="ask")
+    telegram.say("/status", **speaker(FRIEND, "zh-hans"))
+    assert re.search("[一-鿿]", telegram.expect("deepseek-flash", chat=FRIEND).text.splitlines()[0])
+    telegram.say("выйди", **speaker(USER, "ru"))
+    telegram.expect("надо")
+    bridge.restart()
+    clock.set("2027-01-04T08:00Z")
+    telegram.expect("⏰ чай")
+    telegram.say("/jobs")
+    listing = telegram.expect("1. чай").text
+    assert ("пн и ср" in listing, "6 янв." in listing) == (True, True)
+    shown = [text for m in telegram.sent if m.chat == USER for text in (m.text, *m.buttons)]
+    names = r"bash|true|command|description|Run a test|DSH|[\w/.-]*workspace"
+    assert re.findall(r"[A-Za-z]{2,}", re.sub(names, "", " ".join(shown))) == []
+    assert re.search("[а-я]", str(telegram.menus[USER])) and re.search("[一-鿿]", str(telegram.menus[FRIEND]))
+    bridge.restart(language="en")
+    telegram.say("/help", **speaker(USER, "ru"))
+    help_text = telegram.expect("Send me a message").text
+    assert sum(len(line) // 42 + 1 for line in help_text.splitlines()) <= 24  # the lines of a small phone

@@ -1,0 +1,76 @@
+"""A server of the user's own, scripted. `make test-local` has a real one."""
+
+import pytest
+import yaml
+
+from tests.kit.model import Reply, bash
+from tests.kit.terminal import Terminal
+
+
+def serve(model, window, names=("qwen3",)):
+    model.pages["/v1/models"] = {"data": [{"id": name} for name in names]}
+    model.pages["/props"] = {"default_generation_settings": {"n_ctx": window}}
+
+
+def test_setup_lists_the_servers_models_and_nothing_else_is_needed(bridge, telegram, model):
+    del bridge.env["DEEPSEEK_API_KEY"]
+    serve(model, 4096, ["llama", "org/qwen3"])
+    assert "too small" in bridge.cli("setup", "--model-url", model.url, "--model", "llama").stderr
+    serve(model, 8192, ["llama", "org/qwen3"])
+    terminal = Terminal(bridge, "setup")
+    for question, answer in {
+        "workspace": "",
+        "Bot token": "",
+        "server of your own": "2",
+        "address": f"127.0.0.1:{model.port}",
+        "Which model?": "2",
+        "ask you in the chat?": "",
+        "scheduled jobs": "",
+        "Keep the people": "",
+    }.items():
+        terminal.answer(question, answer)
+    assert bridge.process.wait(30) == 0, terminal.screen
+    bridge.settings = yaml.safe_load(bridge.config.read_text())
+    assert (bridge.settings["modelUrl"], bridge.settings["model"]) == (f"{model.url}/v1", "org/qwen3")
+    assert "called a tool" in bridge.cli("doctor").stdout
+    model.passes_trial = False
+    assert "called no tool" in bridge.cli("doctor").stdout
+
+    bridge.start(streaming="off", approvals="ask")
+    telegram.say("hi")
+    request = model.expect("hi")
+    assert set(request.tools) == {"bash", "read", "write", "edit", "glob", "grep", "present", "job_output"}
+    assert (request.body["model"], request.body["max_completion_tokens"]) == ("org/qwen3", 1024)
+    assert len(request.everything) < 12_000
+    telegram.say("/status")
+    telegram.expect("of 8,192")
+    escape = bash("env", sandbox_permissions="danger-full-access", justification="To look")
+    model.on("look", escape)
+    telegram.say("look")
+    telegram.press(telegram.expect("To look"), "Allow")
+    variables = model.expect("look", 2).results[0]
+    assert ("PATH=" in variables, "NODE_" in variables, "MALLOC" in variables) == (True, False, False)
+    assert bridge.runtime.environ()["MALLOC_ARENA_MAX"] == "2"
+
+
+@pytest.mark.parametrize("way", ["modelUrl", "a profile's row"])
+def test_a_long_conversation_stays_inside_the_window_even_if_no_summary_comes(bridge, telegram, model, way):
+    serve(model, 8192)
+    telegram.limits = None
+    model.fallback = lambda request: Reply(
+        "" if "summar" in request.prompt.lower() else f"echo: {request.prompt[:9]}"
+    )
+    bridge.inject(code="from dsh_telegram.telegram.budget import Budget; Budget.wait = lambda *_, **__: 0")
+    if way == "modelUrl":
+        bridge.start(modelUrl=model.url, model="qwen3", streaming="off")
+    else:
+        route = {"api": "openai-completions", "baseURL": f"{model.url}/v1", "apiKeyEnv": "LOCAL_API_KEY"}
+        providers = {"local": route | {"models": [{"id": "qwen3"}]}}
+        bridge.patch_profile([{"id": "llm-pi-ai", "config": {"providers": providers}}])
+        bridge.env["LOCAL_API_KEY"] = "none"
+        bridge.start(model="local/qwen3", streaming="off")
+    for number in range(25):
+        telegram.say(f"/queue turn {number:02}. {'word ' * 700}")
+        telegram.expect(f"echo: turn {number:02}.")
+    assert max(len(request.everything) for request in model.requests) < 8192 * 4
+    assert min(request.body["max_completion_tokens"] for request in model.requests) == 1024
