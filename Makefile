@@ -5,7 +5,7 @@ PLUGIN := src/dsh_telegram/harness/plugin
 # The tests mostly wait, on Telegram's rate limits above all.
 WORKERS ?= 4
 
-.PHONY: run demo test check format catalogues chaos bench test-voice tools
+.PHONY: run demo test check format catalogues chaos bench test-voice test-local tools
 
 run: .venv/installed
 	@$(BIN)/dsh-telegram run $(ARGS)
@@ -48,6 +48,16 @@ $(VOICE)/whisper-tiny/model.bin:
 	$(VOICE)/bin/pip install --quiet --editable '.[dev,voice]' transformers torch==2.13.0
 	$(VOICE)/bin/ct2-transformers-converter --force --model openai/whisper-tiny --output_dir $(@D) \
 		--copy_files tokenizer.json preprocessor_config.json
+
+# Needs llama.cpp's llama-server on PATH.
+LOCAL := .tools/local
+test-local: .venv/dev-installed $(LOCAL)/smollm2.gguf
+	GGUF_MODEL=$(CURDIR)/$(LOCAL)/smollm2.gguf $(BIN)/pytest --capture=no tests/local/real_server.py
+
+$(LOCAL)/smollm2.gguf:
+	$(PYTHON) -m venv $(LOCAL)
+	$(LOCAL)/bin/pip install --quiet gguf huggingface-hub ml-dtypes safetensors
+	$(LOCAL)/bin/python tests/local/make_gguf.py HuggingFaceTB/SmolLM2-135M-Instruct $@
 
 # Without npm, the tests that need pnpm skip and say so.
 tools: $(if $(shell command -v npm),.tools/installed)

@@ -10,6 +10,7 @@ PARTS = [latency.answers, latency.streaming, latency.commands, latency.crowd]
 PARTS += [scale.big_answers, scale.long_sessions, scale.big_databases, scale.files, scale.images, scale.jobs]
 PARTS += [
     scale.memory,
+    scale.memory_in_use,
     scale.odd_inputs,
     scale.backlogs,
     sandbox.shell_commands,

@@ -53,7 +53,7 @@ def _as_plugin(bridge):
 
 
 def _starts(way, bare_ms, prepare):
-    polls, firsts = [], []
+    polls, firsts, waits = [], [], []
     with rig() as (bridge, telegram, _):
         launch = prepare(bridge)
         for number in range(7):
@@ -64,6 +64,14 @@ def _starts(way, bare_ms, prepare):
             polls.append(wait_until(lambda: telegram.calls_to("getUpdates"))[0].at - start)
             firsts.append(answer_seconds(telegram, f"first {number}."))
             bridge.stop()
+        for number in range(7):
+            telegram.say(f"waiting {number}.")
+            start = time.monotonic()
+            launch()
+            time.sleep(2)
+            waits.append(telegram.expect(f"echo: waiting {number}.").at - start)
+            bridge.stop()
+    report(f"Start to the answer to a message that was waiting, {way}", f"{ms(waits):.0f} ms")
     report(f"Start to first poll, {way}", f"{ms(polls):.0f} ms")
     report(f"First answer, 3 s after start, {way}", f"{ms(firsts):.0f} ms; {ms(firsts) / bare_ms:.1f}× bare")
 

@@ -3,14 +3,16 @@
 import contextlib
 import os
 import re
+import sys
 import time
 from pathlib import Path
 
 from bench.rig import NO_BUDGET, STALL_MONITOR, Stalls, answer_seconds, megabytes, ms, report, rig
 from dsh_telegram.store import Store
+from tests.kit.bridge import REPOSITORY
 from tests.kit.clock import Clock
 from tests.kit.images import picture
-from tests.kit.model import Reply, held, tool
+from tests.kit.model import Reply, bash, held, tool
 from tests.kit.server import wait_until
 from tests.kit.telegram import USER
 
@@ -245,3 +247,36 @@ def memory():
                 f"Memory after {turns:,} turns",
                 f"{usage}; database {bridge.database.stat().st_size / 2**20:.1f} MB",
             )
+
+
+def memory_in_use():
+    """A day's work in one chat, with every feature on."""
+    turns = [
+        [bash("seq 400000")],
+        [bash("date >> log.txt; seq 3000 > numbers.txt"), tool("read", file_path="numbers.txt")],
+        [tool("subagent", description="Look", prompt="child task")],
+        *[[]] * 7,
+    ]
+    with watched(NO_BUDGET) as (bridge, telegram, model):
+        server = {"command": sys.executable, "args": [str(REPOSITORY / "tests/kit/mcp_server.py")]}
+        bridge.start(
+            approvals="ask",
+            dailyTokenLimit="1000M",
+            enableSchedules=True,
+            jobs=[{"id": "watch", "cron": "* * * * *", "prompt": "look around"}],
+            language="ru",
+            mcpServers={"notes": server},
+        )
+        runtime, peak = bridge.runtime, 0
+        for number in range(300):
+            model.on(f"turn {number}.", *turns[number % len(turns)], SECTION.format(number))
+            telegram.say(f"/queue turn {number}.")
+            telegram.expect(f"Step {number}\n")
+            bridge.settle()
+            model.requests.clear()
+            peak = max(peak, megabytes(bridge.process.pid) + megabytes(runtime.pid))
+        python, dsh = megabytes(bridge.process.pid), megabytes(runtime.pid)
+        report(
+            "Memory after 300 turns with large outputs, subagents, a job and an MCP server",
+            f"{python + dsh:.0f} MB: Python {python:.0f}, DSH {dsh:.0f}; {peak:.0f} MB at most",
+        )

@@ -6,16 +6,14 @@ import logging
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from pathlib import Path
 
 import filelock
 
 from dsh_telegram import posix, wording
 from dsh_telegram.assembly import Bridge, Runtime
-from dsh_telegram.config import environment
 from dsh_telegram.config.credentials import Credentials, check_job_chats
 from dsh_telegram.config.secrets import mask
-from dsh_telegram.config.settings import Settings, load_settings
+from dsh_telegram.config.settings import Settings
 from dsh_telegram.containment import Tasks
 from dsh_telegram.delivery.speech import speaking_to
 from dsh_telegram.errors import ConfigError, Fatal, first_cause
@@ -45,7 +43,7 @@ class _Stop(Exception):
 @contextlib.contextmanager
 def sole_owner(settings: Settings) -> Iterator[None]:
     """Hold the data folder's lock. The system releases it however the process ends."""
-    lock = filelock.FileLock(settings.data_dir / "lock", timeout=_LOCK_SECONDS, mode=0o600)
+    lock = filelock.FileLock(settings.lock_path, timeout=_LOCK_SECONDS, mode=0o600)
     try:
         posix.make_private_folder(settings.data_dir)
         lock.acquire()
@@ -65,13 +63,7 @@ def sole_owner(settings: Settings) -> Iterator[None]:
 
 
 def is_running(settings: Settings) -> bool:
-    return posix.is_locked(settings.data_dir / "lock")
-
-
-def settings_from(file: Path | None) -> Settings:
-    """With the secret variables that go with them."""
-    environment.load(settings := load_settings(file))
-    return settings
+    return posix.is_locked(settings.lock_path)
 
 
 def make_workspace(settings: Settings) -> None:

@@ -62,7 +62,7 @@ from dsh_telegram.view.replies import Replies, render_markdown
 log = logging.getLogger(__name__)
 
 # Keeps the harness supplied with a link: by running the bundled DSH, or from the DSH that ran us.
-Runtime = Callable[[Settings, Harness], Awaitable[None]]
+Runtime = Callable[[Harness], Awaitable[None]]
 
 _FIRST_POLL_SECONDS = 0.5
 # While a thread renders, the event loop waits this long for the interpreter after each system call.
@@ -155,7 +155,7 @@ class Bridge:
         sys.setswitchinterval(_THREAD_TURN_SECONDS)
         polling = partial(self._poller.run, self._people.on_unheard)
         self._listening = [tasks.keep(polling), tasks.keep(partial(self._listen, on_listening))]
-        tasks.keep(partial(runtime, settings, self._harness))
+        tasks.keep(partial(runtime, self._harness))
         follow_moved_projects(self._store, settings)
         if settings.enable_schedules:
             self._book.adopt_settings(self._access)

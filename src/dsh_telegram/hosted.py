@@ -83,7 +83,7 @@ class Hosted:
         with contextlib.suppress(LinkClosed):
             await self._link.call("release")
 
-    async def _runtime(self, settings: Settings, harness: Harness) -> None:
+    async def _runtime(self, harness: Harness) -> None:
         with harness.using(self._link), contextlib.suppress(LinkClosed):
             await harness.greet()
             await asyncio.Event().wait()

@@ -100,13 +100,20 @@ def test_a_file_over_the_limit_gets_one_notice_unless_the_server_is_local(bridge
     bridge.restart()
     bridge.settle()
     assert telegram.texts() == [
-        "⚠️ big.zip is too big: Telegram lets a bot download 20 MB at most.",
+        "⚠️ big.zip is too big: your Bot API server gives out more than 20 MB only if it runs with --local.",
         "echo: hello",
     ]
     telegram.local_folder = bridge.root
     telegram.attach(big, "big.zip")
     model.expect("big.zip")
     assert (bridge.workspace / "telegram-files/big.zip").read_bytes() == big
+
+    telegram.do_getFile = lambda params: {"file_path": f"/in/a/container/{telegram.token}/documents/a.txt"}
+    telegram.attach(b"words", "a.txt")
+    telegram.expect("your Bot API server keeps it in /in/a/container, which I cannot read")
+    telegram.fail("sendDocument", 413)
+    telegram.say("/get telegram-files/big.zip")
+    telegram.expect("In nginx, raise client_max_body_size")
 
 
 def test_failures_under_debug_logging_show_the_token_nowhere(bridge, telegram, model):

@@ -28,7 +28,8 @@ def test_each_chat_has_its_own_language_in_all_that_it_is_sent(bridge, telegram,
     shown = [text for m in telegram.sent if m.chat == USER for text in (m.text, *m.buttons)]
     names = r"bash|true|command|description|Run a test|DSH|[\w/.-]*workspace"
     assert re.findall(r"[A-Za-z]{2,}", re.sub(names, "", " ".join(shown))) == []
-    assert re.search("[а-я]", str(telegram.menus[USER])) and re.search("[一-鿿]", str(telegram.menus[FRIEND]))
+    menus = {call.params["scope"]["chat_id"]: str(call.params) for call in telegram.calls_to("setMyCommands")}
+    assert re.search("[а-я]", menus[USER]) and re.search("[一-鿿]", menus[FRIEND])
     bridge.restart(language="en")
     telegram.say("/help", **speaker(USER, "ru"))
     help_text = telegram.expect("Send me a message").text

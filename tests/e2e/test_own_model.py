@@ -37,8 +37,8 @@ def test_setup_lists_the_servers_models_and_nothing_else_is_needed(bridge, teleg
     assert "called no tool" in bridge.cli("doctor").stdout
 
     bridge.start(streaming="off", approvals="ask")
-    telegram.say("hi")
-    request = model.expect("hi")
+    telegram.say("hello")
+    request = model.expect("hello")
     assert set(request.tools) == {"bash", "read", "write", "edit", "glob", "grep", "present", "job_output"}
     assert (request.body["model"], request.body["max_completion_tokens"]) == ("org/qwen3", 1024)
     assert len(request.everything) < 12_000

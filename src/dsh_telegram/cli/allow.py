@@ -10,6 +10,7 @@ from dsh_telegram.cli import pairing
 from dsh_telegram.cli.output import say
 from dsh_telegram.config import credentials as creds
 from dsh_telegram.config.credentials import Credentials
+from dsh_telegram.config.environment import settings_from
 from dsh_telegram.config.invitation import Invitation
 from dsh_telegram.config.settings import TOKEN_VARIABLE, Settings
 from dsh_telegram.delivery.poller import checked_name
@@ -18,7 +19,7 @@ from dsh_telegram.telegram.api import Api
 
 
 def main(options: Namespace) -> None:
-    settings = app.settings_from(options.config)
+    settings = settings_from(options.config)
     credentials = creds.load_credentials(settings)
     if not options.ids:
         _show(credentials)

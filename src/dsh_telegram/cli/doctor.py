@@ -10,6 +10,7 @@ from pathlib import Path
 from dsh_telegram import app, diagnostics, posix, wording
 from dsh_telegram.cli.output import say
 from dsh_telegram.config.credentials import Credentials, check_job_chats, load_credentials
+from dsh_telegram.config.environment import settings_from
 from dsh_telegram.config.secrets import key_store, mask
 from dsh_telegram.config.settings import Settings
 from dsh_telegram.containment import Tasks
@@ -19,6 +20,7 @@ from dsh_telegram.harness import process, profile, windows
 from dsh_telegram.harness.client import Harness, Trial
 from dsh_telegram.harness.errors import HarnessError
 from dsh_telegram.harness.events import Failure
+from dsh_telegram.harness.launcher import Launcher
 from dsh_telegram.sandbox.sandbox import Sandbox
 from dsh_telegram.store import database_path
 from dsh_telegram.store.database import inspect
@@ -44,7 +46,7 @@ class Report:
 def main(options: Namespace) -> int:
     report = Report()
     try:
-        settings = app.settings_from(options.config)
+        settings = settings_from(options.config)
         mask.add_settings(settings)
         report.ok("Settings", f"{settings.source}, time zone {settings.zone.key}")
     except Fatal as error:
@@ -160,7 +162,7 @@ async def _check_sandbox(report: Report, settings: Settings) -> None:
 
 async def _check_runtime(report: Report, settings: Settings) -> None:
     harness = Harness(settings, bot_id=0)
-    running = asyncio.create_task(process.run_once(settings, harness))
+    running = asyncio.create_task(process.run_once(Launcher(settings), harness))
     ready = asyncio.create_task(harness.ready.wait())
     await asyncio.wait([running, ready], return_when=asyncio.FIRST_COMPLETED)
     if running.done():

@@ -13,10 +13,11 @@ from pathlib import Path
 
 import platformdirs
 
-from dsh_telegram import app, posix
+from dsh_telegram import posix
 from dsh_telegram.cli.output import say
 from dsh_telegram.config import environment
 from dsh_telegram.config.credentials import USERS_VARIABLE, load_credentials
+from dsh_telegram.config.environment import settings_from
 from dsh_telegram.config.settings import APP_NAME, TOKEN_VARIABLE, Settings
 from dsh_telegram.errors import ConfigError, Fatal
 from dsh_telegram.sandbox.environment import CERTIFICATE_VARIABLES
@@ -115,7 +116,7 @@ def _call(command: list[str]) -> tuple[int, str]:
 def main(options: Namespace) -> int:
     manager = _manager()
     if options.action == "install":
-        _install(manager, app.settings_from(options.config), options.config)
+        _install(manager, settings_from(options.config), options.config)
         return 0
     if not manager.file.exists():
         print("The service is not installed.")

@@ -4,10 +4,11 @@ import io
 import os
 import shlex
 from collections.abc import Mapping
+from pathlib import Path
 
 from dsh_telegram import posix
 from dsh_telegram.config.parsing import read_bytes
-from dsh_telegram.config.settings import Settings
+from dsh_telegram.config.settings import Settings, load_settings
 from dsh_telegram.errors import ConfigError
 
 
@@ -30,6 +31,12 @@ def stored(settings: Settings) -> dict[str, str]:
 def load(settings: Settings) -> None:
     """A variable that is set already wins."""
     os.environ.update(stored(settings) | os.environ)
+
+
+def settings_from(file: Path | None) -> Settings:
+    """With the secret variables that go with them."""
+    load(settings := load_settings(file))
+    return settings
 
 
 def store(settings: Settings, variables: Mapping[str, str]) -> None:

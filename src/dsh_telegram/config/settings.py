@@ -114,7 +114,7 @@ class Settings(Section):
         )
         | dict.fromkeys(
             ["apiKey", "api_key", "key", "deepseekApiKey", "DEEPSEEK_API_KEY"],
-            "is a secret, and does not belong in this file. `dsh-telegram setup` stores it",
+            "does not belong in this file. `dsh-telegram setup` stores keys in a private one",
         )
         | {
             **dict.fromkeys(["workspace", "workdir", "workingDirectory", "folder"], "is called cwd"),
@@ -264,6 +264,10 @@ class Settings(Section):
     @property
     def credentials_path(self) -> Path:
         return self.data_dir / "credentials.json"
+
+    @property
+    def lock_path(self) -> Path:
+        return self.data_dir / "lock"
 
     @property
     def secrets_path(self) -> Path:

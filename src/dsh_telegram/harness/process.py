@@ -1,22 +1,16 @@
-"""Runs the bundled DSH runtime, and starts it again when it dies or hangs."""
+"""Serves the harness from the bundled DSH, and starts it again when it dies or hangs."""
 
 import asyncio
-import contextlib
 import logging
 import time
 from collections import deque
-from collections.abc import AsyncIterator
-from subprocess import PIPE
-
-from deepseek_harness_runtime import bundled_runtime_path
 
 from dsh_telegram import posix
 from dsh_telegram.config.secrets import mask
-from dsh_telegram.config.settings import Settings
-from dsh_telegram.harness import profile
 from dsh_telegram.harness.client import Harness
 from dsh_telegram.harness.errors import Ending, HarnessError, LinkClosed, Outage
-from dsh_telegram.harness.link import MAX_LINE_BYTES, Link
+from dsh_telegram.harness.launcher import Launcher
+from dsh_telegram.harness.link import Link
 from dsh_telegram.health import backoff
 
 log = logging.getLogger(__name__)
@@ -24,25 +18,24 @@ log = logging.getLogger(__name__)
 START_SECONDS = 60
 PING_EVERY_SECONDS = 10
 HUNG_AFTER_SECONDS = 30
-EXIT_SECONDS = 4
 STEADY_AFTER_SECONDS = 10
 
 
-async def keep_running(settings: Settings, harness: Harness) -> None:
+async def keep_running(launcher: Launcher, harness: Harness) -> None:
     delays = backoff()
     while True:
         started = time.monotonic()
-        harness.fail(await run_once(settings, harness))
+        harness.fail(await run_once(launcher, harness))
         if time.monotonic() - started > STEADY_AFTER_SECONDS:
             delays = backoff()
         await asyncio.sleep(next(delays))
 
 
-async def run_once(settings: Settings, harness: Harness) -> Outage:
+async def run_once(launcher: Launcher, harness: Harness) -> Outage:
     """Serve the harness from one process until that fails. Returns why it did."""
     complaints: deque[str] = deque(maxlen=200)
     try:
-        async with _started(settings) as process, asyncio.TaskGroup() as tasks:
+        async with launcher.running() as process, asyncio.TaskGroup() as tasks:
             assert process.stdin and process.stdout and process.stderr
             link = Link(process.stdout, process.stdin.write)
             tasks.create_task(_collect(process.stderr, complaints))
@@ -75,33 +68,6 @@ async def _watch(harness: Harness, serving: asyncio.Task[None]) -> Outage:
     except HarnessError as error:
         return Outage(Ending.NOT_STARTED, str(error))
     return Outage(Ending.EXITED)
-
-
-@contextlib.asynccontextmanager
-async def _started(settings: Settings) -> AsyncIterator[asyncio.subprocess.Process]:
-    process = await asyncio.create_subprocess_exec(
-        bundled_runtime_path(),
-        *profile.prepare(settings),
-        stdin=PIPE,
-        stdout=PIPE,
-        stderr=PIPE,
-        limit=MAX_LINE_BYTES,
-        # Not the workspace: DSH reads .env from its working folder.
-        cwd=settings.home,
-        env=profile.runtime_environment(settings),
-        **posix.OWN_PROCESS_GROUP,
-    )
-    try:
-        yield process
-    finally:
-        assert process.stdin
-        process.stdin.close()  # the plugin then closes the sessions and exits
-        try:
-            with contextlib.suppress(TimeoutError):
-                await asyncio.wait_for(process.wait(), EXIT_SECONDS)
-        finally:
-            posix.kill_process_group(process.pid)
-            await process.wait()
 
 
 async def _collect(stream: asyncio.StreamReader, lines: deque[str]) -> None:

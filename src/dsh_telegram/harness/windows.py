@@ -9,7 +9,7 @@ SMALLEST = 6000
 ASSUMED = 8192
 # What DSH believes of a model that a profile declares with no window.
 UNDECLARED = 262_144
-CORE_TOOLS_BELOW = 64_000
+CORE_TOOLS_BELOW = 24_000
 _DSH_FITS_FROM = 200_000
 # DSH's adapter keeps this much of a window that a profile declares, and takes it out of the output.
 ADAPTERS_MARGIN = 4096

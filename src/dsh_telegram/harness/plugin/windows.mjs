@@ -5,6 +5,7 @@ import { withField } from './wrap.mjs'
 
 const RETAINED_SHARE = 0.15
 const DROPPED = 'The earlier messages did not fit, and were dropped. Ask the user for what you need of them.'
+const ONLY_CORE = 'Your context window is too small for reminders, notes and the web. If asked for one, say so.'
 const TRIAL = 'This is a test of your tools. Call glob with the pattern *.md now.'
 const TRIAL_TOKENS = 2000
 const MODE_TOOLS = { plan: ['exit_plan_mode'], goal: ['get_goal', 'update_goal'] }
@@ -32,7 +33,7 @@ function withOnly(assembly, names) {
   return {
     ...assembly,
     tools: assembly.tools.filter(({ name }) => names.includes(name) || name.startsWith('mcp__')),
-    sections: assembly.sections.filter(({ name }) => describes(name)),
+    sections: [...assembly.sections.filter(({ name }) => describes(name)), { name: 'bridge:core', text: ONLY_CORE }],
   }
 }
 

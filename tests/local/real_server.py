@@ -1,0 +1,80 @@
+"""A real model on a real llama.cpp server. `make test-local` prepares the model and runs this."""
+
+import json
+import os
+import random
+import socket
+import subprocess
+import urllib.request
+
+import pytest
+import yaml
+
+from tests.kit.server import wait_until
+
+WINDOW = 8192
+TOWNS = ["Bern", "Lyon", "Porto", "Graz", "Turin", "Ghent", "Split", "Malmö"]
+GOODS = ["apples", "nails", "books", "lamps", "chairs", "boots", "clocks", "kettles"]
+
+
+def ask(url, body=None):
+    request = urllib.request.Request(url, body and json.dumps(body).encode())
+    try:
+        with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(request) as response:
+            return json.load(response)
+    except OSError:
+        return None
+
+
+@pytest.fixture
+def server():
+    with socket.create_server(("127.0.0.1", 0)) as spare:
+        port = spare.getsockname()[1]
+    options = (
+        f"--host 127.0.0.1 --port {port} -c {WINDOW} -np 1 --jinja --alias smollm2 --seed 1 --log-disable"
+    )
+    with subprocess.Popen(["llama-server", "-m", os.environ["GGUF_MODEL"], *options.split()]) as process:
+        try:
+            wait_until(lambda: ask(f"http://127.0.0.1:{port}/health"), "llama-server", 120)
+            yield f"http://127.0.0.1:{port}"
+        finally:
+            process.kill()
+
+
+def orders(chance):
+    lines = (
+        f"The shop in {chance.choice(TOWNS)} ordered {chance.randint(2, 900)} {chance.choice(GOODS)}."
+        for _ in range(80)
+    )
+    return f"{' '.join(lines)}\nIn one short sentence, what is this list about?"
+
+
+@pytest.mark.timeout(3600)
+def test_a_conversation_three_times_the_window_has_every_turn_answered(bridge, telegram, server):
+    def tokens_of(text):
+        return len(ask(f"{server}/tokenize", {"content": text})["tokens"])
+
+    def answer_to(prompt):
+        before = len(telegram.messages())
+        telegram.say(prompt)
+        wait_until(lambda: len(telegram.messages()) > before, "an answer", 900)
+        bridge.settle()
+        return telegram.messages()[before].text
+
+    del bridge.env["DEEPSEEK_API_KEY"]
+    assert "window of 8,192" in bridge.cli("setup", "--model-url", server).stdout
+    bridge.settings = yaml.safe_load(bridge.config.read_text())
+    bridge.start(streaming="off")
+    print("\nhi:", answer_to("hi")[:100])
+    [(first,)] = bridge.query("SELECT input + cached FROM spending")
+    print(f"Its request took {first:,} tokens.")
+    assert 0 < first <= 3000
+
+    chance, said, turns = random.Random(1), 0, 1
+    while said < 3 * WINDOW:
+        answer = answer_to(prompt := orders(chance))
+        said, turns = said + tokens_of(prompt), turns + 1
+        print(f"{said:,} tokens: {answer[:100]!r}")
+        assert answer.strip() and not answer.startswith("⚠️")
+    assert bridge.log.count(": completed, ") + bridge.log.count(": max-tokens, ") == turns
+    print(f"{turns} turns were answered.")
