@@ -153,7 +153,7 @@ class Bridge:
     def start(self, runtime: Runtime, on_listening: Callable[[], None]) -> None:
         settings, tasks = self._settings, self._tasks
         sys.setswitchinterval(_THREAD_TURN_SECONDS)
-        polling = partial(self._poller.run, self._people.on_unheard)
+        polling = partial(self._poller.run, self._people.follow_file, self._people.on_unheard)
         self._listening = [tasks.keep(polling), tasks.keep(partial(self._listen, on_listening))]
         tasks.keep(partial(runtime, self._harness))
         follow_moved_projects(self._store, settings)

@@ -1,6 +1,7 @@
 """Keeps a running bridge's list of who is heard in step with the credentials file, and notes who knocks."""
 
 import asyncio
+import contextlib
 import logging
 import time
 from collections.abc import Callable
@@ -39,12 +40,19 @@ class People:
         self._invitation = Invitation(settings.data_dir)
         self._invited: dict[int, str] = {}  # with the language of each, until the command has allowed them
         self._named: dict[int, float] = {}
+        self._version: tuple[int, int] | None = None
 
     async def run(self) -> None:
-        path, seen = self._settings.credentials_path, None
         while True:
             await asyncio.sleep(LOOK_EVERY_SECONDS)
-            if path.exists() and seen != (seen := ((status := path.stat()).st_ino, status.st_ctime_ns)):
+            self.follow_file()
+
+    def follow_file(self) -> None:
+        """Also before updates are sorted, so that a change holds from the moment that it is made."""
+        with contextlib.suppress(OSError):
+            status = self._settings.credentials_path.stat()
+            if (version := (status.st_ino, status.st_ctime_ns)) != self._version:
+                self._version = version
                 self._reload()
 
     def _reload(self) -> None:

@@ -16,11 +16,11 @@ START = """
 import os, pathlib, sys
 from dsh_telegram.store.database import Database
 database = Database(pathlib.Path(sys.argv[1]))
-database.run("CREATE TABLE notes (name, padding)")
+database.run("CREATE TABLE marks (name, padding)")
 
 def note(name, synced, size=0):
     with database.transaction(synced=synced):
-        database.run("INSERT INTO notes VALUES (?, zeroblob(?))", name, size)
+        database.run("INSERT INTO marks VALUES (?, zeroblob(?))", name, size)
 """
 ENOUGH_FOR_A_CHECKPOINT = 5_000_000
 
@@ -31,7 +31,7 @@ ENOUGH_FOR_A_CHECKPOINT = 5_000_000
         ("note('a', True); note('b', False)", "a"),
         ("note('a', False); note('b', True)", "ab"),
         ("note('a', False); database.sync()", "a"),
-        ("note('a', False); database.run('DELETE FROM notes WHERE 0')", ""),
+        ("note('a', False); database.run('DELETE FROM marks WHERE 0')", ""),
         (f"note('a', False, {ENOUGH_FOR_A_CHECKPOINT})", "a"),
         (f"note('a', False, {ENOUGH_FOR_A_CHECKPOINT}); note('b', False)", "a"),
         (f"note('a', True, {ENOUGH_FOR_A_CHECKPOINT}); note('b', True); note('c', False)", "ab"),
@@ -45,5 +45,5 @@ def test_a_cut_keeps_what_was_synced(tmp_path, steps, kept):
     )
     assert power.cut(path) == (len(kept) < steps.count("note("))
     with contextlib.closing(sqlite3.connect(path)) as connection:
-        assert "".join(name for (name,) in connection.execute("SELECT name FROM notes")) == kept
+        assert "".join(name for (name,) in connection.execute("SELECT name FROM marks")) == kept
         assert connection.execute("PRAGMA integrity_check").fetchone() == ("ok",)

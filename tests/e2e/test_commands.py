@@ -24,7 +24,7 @@ def test_the_menu_and_the_spellings_of_a_command(bridge, telegram, model):
         "/stauts",
     ):
         telegram.say(text)
-    telegram.expect("/compact – ")
+    telegram.expect("/undo – ")
     status = telegram.expect("Queue: ").text
     telegram.expect("Did you mean /status?")
     bridge.settle()

@@ -163,7 +163,7 @@ def test_replies_go_ahead_of_a_backlog_and_topics_take_turns(bridge, telegram, m
         telegram.say("/help", topic=7)
         telegram.say("/stop", topic=7)
     telegram.expect("echo: elsewhere")
-    telegram.expect("/compact – ")
+    telegram.expect("/undo – ")
     assert len(telegram.messages(containing="echo: number")) < 12
     assert any(text.startswith(("⏹", "Nothing is")) for text in telegram.texts())
 

@@ -74,7 +74,7 @@ def test_only_regular_files_inside_the_workspace_leave(bridge, telegram, model):
         ".": "is a folder",
         "missing": "no such file",
         "empty": "it is empty",
-        "huge": "limit of 50 MB",
+        "huge": "For more than 50 MB, the server must run with --local",
     }.items():
         telegram.say(f"/get {name}")
         telegram.expect(words)

@@ -101,7 +101,8 @@ def test_a_server_that_fails_is_named_and_one_in_the_profile_asks_too(bridge, te
             telegram.say("find")
             telegram.press(telegram.expect("use my_web: look_up"), "Allow")
             telegram.press(telegram.expect("use old: look_up"), "Allow")
-            assert [result[:9] for result in model.expect("find", 3).results] == ["cat is in", "dog is in"]
+            telegram.expect("Found.")
+            assert [result[:9] for result in model.requests[-1].results] == ["cat is in", "dog is in"]
         finally:
             server.kill()
 

@@ -51,6 +51,7 @@ def test_setup_lists_the_servers_models_and_nothing_else_is_needed(bridge, teleg
     variables = model.expect("look", 2).results[0]
     assert ("PATH=" in variables, "NODE_" in variables, "MALLOC" in variables) == (True, False, False)
     assert bridge.runtime.environ()["MALLOC_ARENA_MAX"] == "2"
+    assert not list(bridge.root.glob(".cache/pkg/*/@deepseek-ai"))  # DSH was not unpacked for one addon
 
 
 @pytest.mark.parametrize("way", ["modelUrl", "a profile's row"])

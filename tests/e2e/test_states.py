@@ -51,7 +51,7 @@ def test_many_skills_fill_the_menu_as_far_as_they_fit_and_it_is_sent_only_when_i
     telegram.say("again")
     telegram.expect("echo: again")
     telegram.say("/help")
-    telegram.expect("41 more skills do not fit here")
+    telegram.expect("And 114 more")
     bridge.settle()
     assert len(telegram.calls_to("setMyCommands")) == menus
 

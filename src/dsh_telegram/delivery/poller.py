@@ -71,7 +71,7 @@ class Poller:
 
         return await persist(partial(polling.bot_name, self._api), failed)
 
-    async def run(self, on_unheard: Callable[[dict[str, Any]], None]) -> None:
+    async def run(self, on_arrival: Callable[[], None], on_unheard: Callable[[dict[str, Any]], None]) -> None:
         # No offset is kept: with none, Telegram serves what is unconfirmed, and the inbox knows the repeats.
         last_id, is_behind = None, True
         while True:
@@ -79,6 +79,8 @@ class Poller:
                 partial(polling.poll, self._api, last_id, not is_behind), self._poll_failed
             )
             self._health.polled()
+            with contained("Looking at who is allowed"):
+                on_arrival()
             last_id = self._keep(updates, on_unheard) if updates else None
             # A backlog is routed as a whole, so that a /new late in it does not stop a prompt early in it.
             is_behind = len(updates) == polling.BATCH_SIZE
