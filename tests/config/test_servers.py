@@ -44,8 +44,29 @@ def test_a_pasted_block_is_understood_and_its_secrets_are_known(tmp_path, monkey
         ({"a b": {"command": "x"}, "a.b": {"command": "x"}}, "too alike"),
         ({"mcpServers": "x"}, "mcpServers"),
         (["a"], "mcpServers"),
+        ({"a": {"url": "example.org/mcp"}}, "must start with https://"),
+        ({"a": {"command": "x", "envFile": ".env"}}, "secrets.env"),
+        ({"a": {"command": "x 'y"}}, "No closing quotation"),
+        ({"a": {"command": "python ~/dsh-workspace/server.py"}}, "the agent can write to"),
+        ({"a": {"command": "~/dsh-workspace/.venv/bin/python"}}, "the agent can write to"),
+        ({"a": {"command": "npx", "cwd": "${HOME}/dsh-workspace"}}, "the agent can write to"),
+        (
+            {"a": {"command": "uv", "args": ["--directory", "~/dsh-workspace/x", "run"]}},
+            "the agent can write to",
+        ),
     ],
 )
 def test_a_mistake_is_named(servers, words, tmp_path):
     with pytest.raises(ConfigError, match=words):
         settings_with(servers, tmp_path)
+
+
+def test_other_tools_spellings_work_and_a_server_may_serve_the_project(tmp_path):
+    pasted = {
+        "line": {"command": "npx -y 'a server' ~/dsh-workspace", "tools": ["*"], "disabledTools": []},
+        "off": {"type": "sse", "url": "http://x/sse", "disabled": True},
+        "asks": {"command": "x", "env": {"KEY": "${input:api-key}", "MODE": "${MODE:-a-b}"}},
+    }
+    line, _, asks = settings_with(pasted, tmp_path).mcp_servers.values()
+    assert (line.command, line.args) == ("npx", ("-y", "a server", "~/dsh-workspace"))
+    assert asks.variables == {"api-key", "MODE"}

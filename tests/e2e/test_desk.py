@@ -121,12 +121,12 @@ def test_a_session_that_the_web_host_holds_is_joined_under_our_sandbox(bridge, t
     telegram.expect("echo: Plant", seconds=90)
     telegram.say("/status")
     telegram.press(telegram.expect("Ready"), "at the desk")
-    telegram.expect("In DSH's web interface, choose “Tulips”")
-    telegram.say("/new")
-    bridge.settle()
+    telegram.expect("choose “Tulips”")
     browser.visit(host.url)
     browser.click("Tulips")
     browser.expect("echo: Plant")
+    telegram.say("/new")  # the page lives on
+    bridge.settle()
     browser.say("water them")
     browser.expect("echo: water them")
 
@@ -178,6 +178,9 @@ def test_a_bridge_on_its_own_shares_the_sessions_of_a_web_host(bridge, telegram,
         browser.visit(host.url)
         browser.say("Fix the till")
         browser.expect("echo: Fix the till")
+        model.on("and deploy", bash("touch deployed"), held())
+        browser.say("and deploy")
+        model.expect("and deploy", 2)
         assert telegram.calls == []
 
         bridge.inject({"conversation.session._HANDOVER_SECONDS": 0.5})
@@ -216,7 +219,8 @@ def test_a_bridge_on_its_own_shares_the_sessions_of_a_web_host(bridge, telegram,
         telegram.say("/sessions")
         telegram.press(telegram.expect("At the desk:"), "💻 1.")
         telegram.expect("so this is a copy of it")
-        telegram.expect("💻 Fix the till\n\necho: Fix the till")
+        assert telegram.expect("💻 and deploy\n\nThis turn had not ended at the desk.").buttons == {}
+        assert "cannot be shown" not in wait_until(lambda: telegram.receipts()[1:])[-1].text
         original = model.expect("Fix the till").session
         web.kill()
         telegram.say("/sessions")
@@ -227,3 +231,39 @@ def test_a_bridge_on_its_own_shares_the_sessions_of_a_web_host(bridge, telegram,
         bridge.restart(deskSessions=False)
         telegram.say("still there?")
         telegram.expect("no longer open those to this chat")
+
+
+def test_the_desk_neither_widens_our_session_nor_takes_the_phones_results(bridge, telegram, model, browser):
+    (canary := bridge.root / "canary").write_text("canary text")
+    (bridge.workspace / "report.txt").write_text("the report")
+    host = Host(bridge, "web").add()
+    host.configure(host.workspace(bridge.workspace), deskSessions=True, streaming="off")
+    entitle(model, "Tulips")
+    model.on("research", tool("subagent", description="Dig", prompt="child task"), "Started.")
+    model.on("child task", digging := held("DUG UP"))
+    model.on("DUG UP", bash(f"cat {canary}"), asking := held())
+    asking.tools = bash("true").tools
+    model.on("attach it", tool("present", files=[{"path": "report.txt"}]), "Here it is.")
+    host.start()
+    telegram.say("research")
+    telegram.expect("Started.", seconds=90)
+    telegram.say("/status")
+    telegram.press(telegram.expect("Queue: "), "at the desk")
+    telegram.expect("choose “Tulips”")
+    browser.visit(host.url)
+    browser.click("Tulips")
+    browser.do("page.getByRole('button', {{name: /Access mode/}}).last().click()")
+    browser.click("Full access")
+    browser.do("page.getByRole('checkbox').last().check()")
+    browser.press("Enable")
+    browser.say("an aside")
+    browser.expect("echo: an aside")
+
+    digging.gate.set()
+    assert "is private" in model.expect("DUG UP", 2).results[-1]
+    browser.say("attach it", key="Control+Enter")
+    browser.expect("attach it")
+    time.sleep(1)  # until the host has it
+    asking.gate.set()
+    assert telegram.expect("Here it is.").text in rang(telegram)
+    assert [m.file for m in telegram.sent if m.file] == [("report.txt", b"the report")]

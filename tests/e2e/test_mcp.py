@@ -97,12 +97,16 @@ def test_a_server_that_fails_is_named_and_one_in_the_profile_asks_too(bridge, te
             wait_until(
                 lambda: "my_web" not in bridge.diagnostics()["runtime"]["failingMcpServers"], seconds=60
             )
-            model.on("find", look_up("cat", "my_web"), look_up("dog", "old"), "Found.")
+            model.on("find", look_up("cat", "my_web"), look_up("dog", "old"), look_up("x", "none"), "Found.")
             telegram.say("find")
             telegram.press(telegram.expect("use my_web: look_up"), "Allow")
             telegram.press(telegram.expect("use old: look_up"), "Allow")
             telegram.expect("Found.")
-            assert [result[:9] for result in model.requests[-1].results] == ["cat is in", "dog is in"]
+            assert [result[:9] for result in model.requests[-1].results] == [
+                "cat is in",
+                "dog is in",
+                "Error: un",
+            ]
         finally:
             server.kill()
 

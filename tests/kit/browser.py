@@ -44,6 +44,6 @@ class Browser:
     def press(self, label):
         return self.do("page.getByRole('button', {{name: {}}}).last().click()", label)
 
-    def say(self, text):
+    def say(self, text, key="Enter"):
         self.do("page.locator('[contenteditable=true]').fill({})", text)
-        return self.do("page.locator('[contenteditable=true]').press('Enter')")
+        return self.do("page.locator('[contenteditable=true]').press({})", key)

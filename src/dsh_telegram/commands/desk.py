@@ -6,6 +6,7 @@ from pathlib import Path
 
 from dsh_telegram import wording
 from dsh_telegram.commands.request import Handler, Request
+from dsh_telegram.conversation.state import Activity
 from dsh_telegram.conversation.switching import COPY_ACTION, tell_it_is_the_desks
 from dsh_telegram.conversation.work import Switch
 from dsh_telegram.harness.client import PATIENCE_SECONDS
@@ -71,9 +72,12 @@ async def hand_over(request: Request) -> None:
         return request.reply(wording.sessions.nothing_to_export())
     if conversation.scope().is_attached or not conversation.surroundings.harness.has_desk:
         return request.enqueue(Switch(kind="hand_over"))
-    # The web host is this very DSH, and shares the live agent. So nothing need stop.
     await asyncio.wait_for(conversation.session.opened(), PATIENCE_SECONDS)
     title = mend_surrogates(await conversation.session.call("showAtDesk") or record.title)
+    # The host should hold it: a page needs reloading once the bridge closes the agent that it shows.
+    if conversation.activity is Activity.IDLE and not conversation.follower.background.total:
+        return request.enqueue(Switch(kind="hand_over", text=title))
+    # The web host is this very DSH, and shares the live agent. So nothing need stop.
     return request.reply(
         wording.desk.handed_over(title, conversation.scope().project.name, is_running_there=True)
     )

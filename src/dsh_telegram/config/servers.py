@@ -1,19 +1,33 @@
 """MCP servers, in the shape that people paste from other tools."""
 
+import itertools
+import os
 import re
+import shlex
+import shutil
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, ClassVar, Self
 
 from pydantic import BeforeValidator, model_validator
 
 from dsh_telegram.config.parsing import Section, one_or_many
 
-_VARIABLE = re.compile(r"\$\{(?:env:)?(\w+)(?::-([^}]*))?\}")
+_VARIABLE = re.compile(r"\$\{(?:env:|input:)?([\w-]+?)(?::-([^}]*))?\}")
 _SECRET_HEADER = re.compile("auth|key|token|secret|cookie", re.IGNORECASE)
 _OTHER_NAMES = {"serverUrl": "url", "httpUrl": "url", "transport": "type", "transportType": "type"}
 # Approval is the chat's to give, so a pasted list of approved tools has no effect.
-_OTHER_TOOLS_KEYS = ("autoApprove", "alwaysAllow", "trust", "description", "timeout")
+_OTHER_TOOLS_KEYS = (
+    "autoApprove",
+    "alwaysAllow",
+    "tools",
+    "disabledTools",
+    "trust",
+    "description",
+    "timeout",
+)
+_SCRIPTS = (".py", ".js", ".mjs", ".cjs", ".ts", ".sh", ".rb", ".php", ".jar")
+_FOLDER_OPTIONS = ("--directory", "--project", "--prefix")
 _LONGEST_NAME = 32
 _FOR_EVER = 10**9
 
@@ -32,6 +46,8 @@ Texts = Annotated[dict[str, str], BeforeValidator(_texts)]
 
 
 class McpServer(Section):
+    misplaced_keys: ClassVar = {"envFile": "is not read. Put its lines in secrets.env, and name them in env"}
+
     type: str = ""
     command: str = ""
     args: Annotated[tuple[str, ...], BeforeValidator(one_or_many)] = ()
@@ -46,19 +62,37 @@ class McpServer(Section):
     def _as_pasted(cls, data: object) -> object:
         if not isinstance(data, dict):
             return data
-        return {
+        data = {
             _OTHER_NAMES.get(key, key): value for key, value in data.items() if key not in _OTHER_TOOLS_KEYS
         }
+        # Some tools take the whole command line there.
+        if isinstance(line := data.get("command"), str) and not (
+            data.get("args") or shutil.which(_from_home(line))
+        ):
+            data["command"], *data["args"] = shlex.split(line) or [""]
+        return data
 
     @model_validator(mode="after")
     def _one_way_to_it(self) -> Self:
+        if self.disabled:
+            return self
         if bool(self.command) == bool(self.url):
             raise ValueError("give either command, with args and env if you like, or url, with headers")
+        if self.url and not self.url.startswith(("http://", "https://", "${")):
+            raise ValueError("url: it must start with https:// or http://")
         if self.type.lower() == "sse":
             raise ValueError(
                 "type: DSH does not speak sse. Use the server's HTTP address, which often ends in /mcp"
             )
         return self
+
+    @property
+    def code_paths(self) -> list[Path]:
+        """Where its own code lies, as far as its command line tells."""
+        words = [self.command, self.cwd, *(word for word in self.args if word.endswith(_SCRIPTS))]
+        words += [word for option, word in itertools.pairwise(self.args) if option in _FOLDER_OPTIONS]
+        paths = (Path(os.path.expandvars(_from_home(word))) for word in words)
+        return [] if self.disabled else [path for path in paths if path.is_absolute()]
 
     @property
     def variables(self) -> set[str]:

@@ -216,6 +216,20 @@ class Settings(Section):
         return self
 
     @model_validator(mode="after")
+    def _servers_are_out_of_reach(self) -> Self:
+        """They run outside the sandbox, at each start."""
+        written = (self.cwd, *self.projects, *self.writable_paths)
+        folders = {(path.parent if path.name == EACH_FOLDER else path).resolve() for path in written}
+        for name, server in self.mcp_servers.items():
+            for path in server.code_paths:
+                if not folders.isdisjoint([path, *path.parents, path.resolve(), *path.resolve().parents]):
+                    raise ValueError(
+                        f"mcpServers: {name}: the agent can write to {path}, and what it wrote there would run "
+                        "outside the sandbox. Keep the server outside your projects"
+                    )
+        return self
+
+    @model_validator(mode="after")
     def _server_has_a_model(self) -> Self:
         if self.model_url and (self.provider or not self.model):
             raise ValueError("modelUrl: it needs model, with the name that the server lists, and no provider")

@@ -72,10 +72,10 @@ class Desk:
                 self._replies.mention(wording.desk.permission(event.permission))
                 self._change(replace(self._state, permission=event.permission))
 
-    def prompted(self, turn: Turn, event: events.PromptTaken | events.DeskPrompt) -> None:
+    def prompted(self, turn: Turn, event: events.PromptTaken | events.ChatsNews | events.DeskPrompt) -> None:
         """What was going on when the chat came in is what it came for, and so counts as its own."""
-        self.spoke_last = isinstance(event, events.DeskPrompt) and turn.start >= self._state.entered_at
-        turn.is_desks = self.spoke_last and not turn.prompt_ids
+        turn.has_chats_part |= not isinstance(event, events.DeskPrompt) or turn.start < self._state.entered_at
+        self.spoke_last = turn.is_desks = not turn.has_chats_part
 
     def keep_for_later(self, turn: Turn, end: events.TurnEnded) -> None:
         state, said = self._state, Answer.of(turn.passages()).source

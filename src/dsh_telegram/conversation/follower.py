@@ -96,7 +96,7 @@ class Follower:
                 self._bell.ring()
             case events.TurnEnded():
                 await self._end_turn(session_id, self.turn or Turn(), event)
-            case events.PromptTaken() | events.DeskPrompt() if self.turn:
+            case events.PromptTaken() | events.ChatsNews() | events.DeskPrompt() if self.turn:
                 self.turn.apply(event)
                 self.desk.prompted(self.turn, event)
                 self._bell.ring()

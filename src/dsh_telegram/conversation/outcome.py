@@ -125,6 +125,10 @@ class Outcomes:
         recorded = (
             await self.recorder.for_receipt(exchange, bool(background.subagents)) if exchange else Changes()
         )
+        # The chat has taken up the session of the desk's since, and recorded none of it.
+        is_from_before = turn.desk_prompt is not None and not (turn.prompt_ids or scope.is_attached)
+        if is_from_before and isinstance(recorded, Gap):
+            recorded = Changes()
         receipt, steps_file = await self._receipt(turn, end, answer.remarks, recorded)
         series = "" if turn.prompt_ids else UNASKED
         self._log(turn, end)
@@ -137,7 +141,10 @@ class Outcomes:
             if writes:
                 self._post_answer(writes, prompt, series)
             ending = self._ending(turn, end, scope, background, said=bool(writes), asked=bool(prompts))
-            if ending and turn.is_desks:
+            if is_from_before and end.kind == "interrupted":
+                # The desk may still be at it, so to continue here would do the work twice.
+                replies.say(paragraphs(None if writes else heading, wording.desk.not_finished_here()))
+            elif ending and turn.is_desks:
                 replies.mention(paragraphs(None if writes else heading, ending))
             elif ending:
                 ending = paragraphs(None if writes else heading, ending)

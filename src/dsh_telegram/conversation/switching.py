@@ -64,7 +64,7 @@ class Switching:
                 self._finish(work, refusal)
         elif work.kind == "hand_over" and left:
             with self._store.transaction():
-                self._finish(work, self._hand_over(left))
+                self._finish(work, self._hand_over(left, work.text or left.title or ""))
         elif not work.exchange:
             with self._store.transaction():
                 self._finish(work, self._go_over(work, left))
@@ -104,10 +104,10 @@ class Switching:
             return wording.problems.warning(wording.projects.unfit(str(project), unfit))
         return None
 
-    def _hand_over(self, left: SessionRecord) -> str:
+    def _hand_over(self, left: SessionRecord, title: str) -> str:
         scope = self._conversation.scope()
         self._sessions.set_desk(left.id, replace(self._sessions.desk(left.id), is_handed_over=True))
-        return wording.desk.handed_over(left.title or "", scope.project.name, scope.is_attached)
+        return wording.desk.handed_over(title, scope.project.name, scope.is_attached)
 
     def _enter_from_desk(self, work: Switch) -> str:
         project = Path(work.project)

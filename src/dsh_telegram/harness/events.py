@@ -32,6 +32,11 @@ class PromptTaken:
 
 
 @dataclass(frozen=True, slots=True)
+class ChatsNews:
+    """The turn has taken the news of background work that the chat began."""
+
+
+@dataclass(frozen=True, slots=True)
 class DeskPrompt:
     """The start of one that was sent in DSH's own interface."""
 
@@ -223,6 +228,7 @@ class Lost:
 Event = (
     TurnStarted
     | PromptTaken
+    | ChatsNews
     | DeskPrompt
     | Entered
     | Standing
@@ -261,6 +267,8 @@ def parse(event: dict[str, Any]) -> Event:
             return TurnStarted(event["time"] / 1000, event["seq"])
         case "prompt":
             return PromptTaken(event["id"])
+        case "chatsNews":
+            return ChatsNews()
         case "deskPrompt":
             return DeskPrompt(event["text"])
         case "entered":

@@ -46,6 +46,7 @@ class Turn:
     prompt_ids: set[int] = field(default_factory=set)
     desk_prompt: str | None = None  # the first that was sent at the computer
     is_desks: bool = False  # the chat has no part in it
+    has_chats_part: bool = False
     record: list[Step | Said] = field(default_factory=list)
     tokens: Tokens = field(default_factory=Tokens)
     began_work: bool = False

@@ -123,3 +123,7 @@ def handed_over(title: str, project: str, is_running_there: bool) -> str:
     return sentences(
         how.format(title=brief(title), project=brief(project)), _("To go on here again, just write.")
     )
+
+
+def not_finished_here() -> str:
+    return _("This turn had not ended at the desk. It does not go on here, unless you ask for that.")

@@ -20,6 +20,8 @@ export class Background {
   /** @type {Map<string, string>} */ #labels = new Map()
   /** Each subagent's tool call, while it runs. @type {Map<string, {tool: string, input: Record<string, string>}>} */
   #calls = new Map()
+  /** For each command and subagent that the agent may yet hear of, whether the chat began it or the desk. @type {Map<string, boolean>} */
+  #isChats = new Map()
   #reported = JSON.stringify({ subagents: [], commands: [], goals: 0 })
 
   /** @param {Context} ctx @param {import('./session.mjs').Session} session */
@@ -89,10 +91,20 @@ export class Background {
     const subagents = [...this.subagents]
       .filter((agent) => agent.status === 'running')
       .map((agent) => ({ id: agent.id, label: this.#labelOf(agent), tool: '', input: {}, ...this.#calls.get(agent.id) }))
+    for (const { id } of [...commands, ...subagents]) if (!this.#isChats.has(id)) this.#isChats.set(id, !this.session.deskSpokeLast)
     const background = { subagents, commands, goals: Number(Boolean(this.armedGoal())) }
     const before = this.#reported
     this.#reported = JSON.stringify(background)
     if (this.#reported !== before) this.session.emit({ type: 'background', ...background })
+  }
+
+  /** Whether a notice may be of work that the chat began, and so waits for, whoever has spoken since. @param {Message} notice */
+  isNewsForChat(notice) {
+    const running = [...this.#runningJobs().map(lastingId), ...[...this.subagents].filter(({ status }) => status === 'running').map(({ id }) => id)]
+    const ended = [...this.#isChats.keys()].filter((id) => !running.includes(id))
+    const isForChat = [...ended, String(notice.source.senderSessionId)].some((id) => this.#isChats.get(id))
+    for (const id of ended) this.#isChats.delete(id)
+    return isForChat
   }
 
   /** It moves no cursor, so the model still gets all that it has not read. @param {Job} job */

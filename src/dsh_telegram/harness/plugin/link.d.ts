@@ -13,6 +13,7 @@ type LinkEvent =
   | { type: 'turn/start'; seq: number; time: number }
   | { type: 'prompt' | 'returned'; id: number }
   | { type: 'delta' | 'reasoning' | 'deskPrompt'; text: string }
+  | { type: 'chatsNews' }
   | { type: 'entered'; cursor: number; end: number }
   | { type: 'standing'; permission: SandboxMode; provider: string; model: string }
   | { type: 'assistant/message'; text: string; callsTools: boolean; tokens: Tokens }

@@ -80,6 +80,8 @@ export function askBeforeUse(ctx, sessions) {
     const session = sessions.find(call.agent?.id)
     const readsResources = RESOURCE_TOOLS.includes(call.name)
     if (!session || !(readsResources || call.name.startsWith('mcp__'))) return next()
+    // It may come up while the card is open, so it cannot be left to DSH to refuse.
+    if (!ctx.tools.get(call.name, call.agent)) return { kind: 'deny', reason: `unknown tool "${call.name}"` }
     const tool = readsResources ? `mcp__${String(call.arguments?.server).slice(0, 64)}__(resources)` : call.name
     /** @type {PreToolDecision | null} */
     const objection = await session.ask('mayUse', { tool, isAtDesk: session.deskSpokeLast, input: JSON.stringify(call.arguments ?? {}).slice(0, 4000) }, call.signal)

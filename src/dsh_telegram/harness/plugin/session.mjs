@@ -36,6 +36,7 @@ export class Session {
   isGuest = false
   /** What the agent does now was asked for in DSH's own interface. */
   deskSpokeLast = false
+  #chatHasPartInTurn = false
 
   /** @param {Context} ctx @param {Peer} peer @param {OpenParams} params */
   constructor(ctx, peer, params) {
@@ -81,9 +82,13 @@ export class Session {
 
   /** @param {Message} message that a turn has taken */
   claimed(message) {
-    const event = promptEvent(message)
-    if (event) this.deskSpokeLast = event.type === 'deskPrompt'
-    this.#isHalted &&= event?.type !== 'deskPrompt'
+    const isNews = message.source.form === 'notice'
+    const event = promptEvent(message) ?? (isNews && this.background.isNewsForChat(message) ? { type: 'chatsNews' } : undefined)
+    if (!event) return
+    const isFromDesk = event.type === 'deskPrompt'
+    this.#chatHasPartInTurn ||= !isFromDesk
+    this.deskSpokeLast = !this.#chatHasPartInTurn
+    this.#isHalted &&= !isFromDesk
     this.emit(event)
   }
 
@@ -91,11 +96,16 @@ export class Session {
     return this.agent.session.requestHeader()?.config ?? this.ctx.get('agentDefaultModel').currentSelection()
   }
 
-  /** What the desk has set for its session. */
-  reportStanding() {
-    if (!this.isAttached || !this.handle) return
+  /** The desk may have chosen a permission or a model. For its own session the chat is told; ours gets no more than the bridge allows. */
+  followStanding() {
+    if (!this.handle) return
+    const permission = this.ctx.get('sandboxPolicy').resolve({ session: this.agent.session }).mode
+    if (!this.isAttached) {
+      if (!this.closing && ![this.policy.permission, 'read-only'].includes(permission)) this.apply(this.policy)
+      return
+    }
     const { provider, model } = this.model
-    const standing = { permission: this.ctx.get('sandboxPolicy').resolve({ session: this.agent.session }).mode, provider, model }
+    const standing = { permission, provider, model }
     const before = this.#standing
     this.#standing = JSON.stringify(standing)
     if (this.#standing !== before) this.emit({ type: 'standing', ...standing })
@@ -103,6 +113,7 @@ export class Session {
 
   /** @param {LinkEvent | undefined} event */
   emit(event) {
+    this.#chatHasPartInTurn &&= event?.type !== 'turn/end'
     if (!event || !this.handle || this.muted) return
     const last = this.#unsent.at(-1)
     if ((event.type === 'delta' || event.type === 'reasoning') && last?.type === event.type) last.text += event.text
@@ -132,7 +143,7 @@ export class Session {
     this.muted = false
     this.takeBackPrompts()
     this.emit({ type: 'directory', cwd: this.ctx.get('workingDirectory').get(session) })
-    this.reportStanding()
+    this.followStanding()
     if (enters) {
       cursor = Math.max(cursor, lastExchangeStart(session.snapshotEvents()))
       this.emit({ type: 'entered', cursor, end: session.seq })

@@ -180,7 +180,7 @@ export class Sessions {
     return [
       ctx.on('session/event', (log, event) => {
         own(log)?.emit(slim(event))
-        if (STANDING_EVENTS.includes(event.type)) setImmediate(() => own(log)?.reportStanding())
+        if (STANDING_EVENTS.includes(event.type)) setImmediate(() => own(log)?.followStanding())
         this.followed(log.id)?.background.follow(log.id, event)
       }),
       ctx.on('agent/assistant-stream', ({ agent, frame }) => {
