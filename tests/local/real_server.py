@@ -30,9 +30,8 @@ def ask(url, body=None):
 def server():
     with socket.create_server(("127.0.0.1", 0)) as spare:
         port = spare.getsockname()[1]
-    options = (
-        f"--host 127.0.0.1 --port {port} -c {WINDOW} -np 1 --jinja --alias smollm2 --seed 1 --log-disable"
-    )
+    options = f"--host 127.0.0.1 --port {port} -c {WINDOW} -np 1 --jinja --alias smollm2 --seed 1 --log-disable"
+    options += " --logit-bias 2+6"  # towards the end of an answer, since so small a model rambles for minutes
     with subprocess.Popen(["llama-server", "-m", os.environ["GGUF_MODEL"], *options.split()]) as process:
         try:
             wait_until(lambda: ask(f"http://127.0.0.1:{port}/health"), "llama-server", 120)
@@ -44,16 +43,28 @@ def server():
 def orders(chance):
     lines = (
         f"The shop in {chance.choice(TOWNS)} ordered {chance.randint(2, 900)} {chance.choice(GOODS)}."
-        for _ in range(80)
+        for _ in range(120)
     )
     return f"{' '.join(lines)}\nIn one short sentence, what is this list about?"
 
 
+def tokens_of(text, server):
+    return len(ask(f"{server}/tokenize", {"content": text})["tokens"])
+
+
+def test_hi_costs_at_most_3000_tokens(bridge, telegram, model, server):
+    """This model's template leaves the tools out, so the whole request is caught and given to its tokenizer."""
+    bridge.start(modelUrl=model.url, model="smollm2", contextWindow=WINDOW)
+    telegram.say("hi")
+    body = model.expect("hi").body
+    parts = [*(message["content"] for message in body["messages"]), *map(json.dumps, body["tools"])]
+    tokens = tokens_of("\n".join(parts), server)
+    print(f"\nIt costs {tokens:,} tokens.")
+    assert tokens <= 3000
+
+
 @pytest.mark.timeout(3600)
 def test_a_conversation_three_times_the_window_has_every_turn_answered(bridge, telegram, server):
-    def tokens_of(text):
-        return len(ask(f"{server}/tokenize", {"content": text})["tokens"])
-
     def answer_to(prompt):
         before = len(telegram.messages())
         telegram.say(prompt)
@@ -65,15 +76,11 @@ def test_a_conversation_three_times_the_window_has_every_turn_answered(bridge, t
     assert "window of 8,192" in bridge.cli("setup", "--model-url", server).stdout
     bridge.settings = yaml.safe_load(bridge.config.read_text())
     bridge.start(streaming="off")
-    print("\nhi:", answer_to("hi")[:100])
-    [(first,)] = bridge.query("SELECT input + cached FROM spending")
-    print(f"Its request took {first:,} tokens.")
-    assert 0 < first <= 3000
 
-    chance, said, turns = random.Random(1), 0, 1
+    chance, said, turns = random.Random(1), 0, 0
     while said < 3 * WINDOW:
         answer = answer_to(prompt := orders(chance))
-        said, turns = said + tokens_of(prompt), turns + 1
+        said, turns = said + tokens_of(prompt, server), turns + 1
         print(f"{said:,} tokens: {answer[:100]!r}")
         assert answer.strip() and not answer.startswith("⚠️")
     assert bridge.log.count(": completed, ") + bridge.log.count(": max-tokens, ") == turns
