@@ -75,3 +75,15 @@ def test_a_long_conversation_stays_inside_the_window_even_if_no_summary_comes(br
         telegram.expect(f"echo: turn {number:02}.")
     assert max(len(request.everything) for request in model.requests) < 8192 * 4
     assert min(request.body["max_completion_tokens"] for request in model.requests) == 1024
+
+
+def test_a_server_that_tells_its_window_only_later_is_asked_again(bridge, telegram, model):
+    model.pages["/v1/models"] = {"data": [{"id": "qwen3"}]}
+    bridge.inject({"harness.window_finder.ASK_AGAIN_SECONDS": 0})
+    bridge.start(modelUrl=model.url, model="qwen3", enableSchedules=True)
+    telegram.say("first")
+    assert "too small for reminders" in model.expect("first").everything
+    model.pages["/api/ps"] = {"models": [{"name": "qwen3:latest", "context_length": 32768}]}
+    telegram.say("/queue second")
+    request = model.expect("second")
+    assert (request.body["max_completion_tokens"], "memory" in request.tools) == (4096, True)

@@ -30,7 +30,9 @@ def ask(url, body=None):
 def server():
     with socket.create_server(("127.0.0.1", 0)) as spare:
         port = spare.getsockname()[1]
-    options = f"--host 127.0.0.1 --port {port} -c {WINDOW} -np 1 --jinja --alias smollm2 --seed 1 --log-disable"
+    options = (
+        f"--host 127.0.0.1 --port {port} -c {WINDOW} -np 1 --jinja --alias smollm2 --seed 1 --log-disable"
+    )
     options += " --logit-bias 2+6"  # towards the end of an answer, since so small a model rambles for minutes
     with subprocess.Popen(["llama-server", "-m", os.environ["GGUF_MODEL"], *options.split()]) as process:
         try:

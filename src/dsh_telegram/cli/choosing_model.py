@@ -7,7 +7,8 @@ from dataclasses import dataclass, field
 
 from dsh_telegram.cli.output import say
 from dsh_telegram.config.secrets import DEEPSEEK_KEY
-from dsh_telegram.config.settings import Settings, server_url
+from dsh_telegram.config.settings import Settings
+from dsh_telegram.config.values import server_url
 from dsh_telegram.errors import ConfigError
 from dsh_telegram.harness import windows
 from dsh_telegram.providers import deepseek, own_server

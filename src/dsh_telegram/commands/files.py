@@ -6,7 +6,7 @@ import contextlib
 from dsh_telegram import wording
 from dsh_telegram.commands.request import Request
 from dsh_telegram.delivery.order import Rank
-from dsh_telegram.harness.errors import HarnessError, ProjectUnfit
+from dsh_telegram.harness.errors import HarnessError
 from dsh_telegram.reasons import FileProblem
 
 _OPENING_SECONDS = 3
@@ -17,8 +17,7 @@ async def get(request: Request) -> None:
     if not name:
         return request.reply(wording.commands.get_usage())
     await request.after_switches()
-    if not (project := conversation.scope().project).is_dir():
-        raise ProjectUnfit(project)
+    conversation.checked_project()
     session = request.store.sessions.current(conversation.replies.conversation_id)
     if session and session.created and not conversation.surroundings.harness.outage:
         # Only the session knows where the agent has moved to. A file can be had without it too.

@@ -13,7 +13,6 @@ from dsh_telegram.conversation.work import Switch, dump, load
 from dsh_telegram.delivery.order import Rank
 from dsh_telegram.delivery.outgoing import Outgoing
 from dsh_telegram.harness.client import Harness
-from dsh_telegram.harness.errors import ProjectUnfit
 from dsh_telegram.harness.models import Model
 from dsh_telegram.snapshots.changes import Changes, Gap, NotRecorded, Plan
 from dsh_telegram.snapshots.keeper import Keeper
@@ -72,15 +71,13 @@ class UndoCommands:
 
     async def _changes(self, request: Request, exchange: Exchange) -> Changes | Gap:
         conversation = request.conversation
-        if not (project := conversation.scope().project).is_dir():
-            raise ProjectUnfit(project)
+        conversation.checked_project()
         return await conversation.recorder.changes(
             exchange, goes_on=conversation.activity is not Activity.IDLE
         )
 
-    async def _meant(self, request: Request) -> Exchange | None:
+    def _meant(self, request: Request) -> Exchange | None:
         """The last exchange. If there is none, or a button names another, the request has had its reply."""
-        await request.after_switches()
         exchange = _in_reach(request, request.value)
         if request.card and (not exchange or exchange.id != request.value):
             request.reply(wording.undo.not_the_last())
@@ -90,13 +87,14 @@ class UndoCommands:
         return exchange
 
     async def undo(self, request: Request) -> None:
-        if exchange := await self._meant(request):
+        await request.after_switches()
+        if exchange := self._meant(request):
             await self._offer(request, exchange, Switch.of(request.prompt, kind="undo", text="", files=()))
 
     async def retry(self, request: Request) -> None:
         await request.after_switches()
         undone = None if request.card else _just_undone(request)
-        if not (exchange := undone or await self._meant(request)):
+        if not (exchange := undone or self._meant(request)):
             return None
         if not exchange.prompt_ids:
             return request.reply(wording.undo.no_prompt())

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from enum import Enum, auto
 from pathlib import Path
 
-from dsh_telegram.config.settings import EACH_FOLDER, Settings
+from dsh_telegram.config.settings import Settings
+from dsh_telegram.config.values import EACH_FOLDER
 
 
 class Unfit(Enum):

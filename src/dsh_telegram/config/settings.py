@@ -1,109 +1,40 @@
 """The settings file, which is also the `config` of the plugin's row in a DSH profile."""
 
-import os
-import re
-from decimal import Decimal
 from functools import cached_property
 from pathlib import Path
 from typing import Annotated, ClassVar, Literal, Self
-from urllib.parse import urlsplit
 from zoneinfo import ZoneInfo, available_timezones
 
 import platformdirs
-from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo, field_validator, model_validator
+from pydantic import BeforeValidator, Field, ValidationInfo, field_validator, model_validator
 
 from dsh_telegram.config.hosts import Hosts
 from dsh_telegram.config.jobs import JobSettings, Permission, capped
-from dsh_telegram.config.parsing import Section, listed, one_of, one_or_many, read_yaml, validate
+from dsh_telegram.config.parsing import Section, one_of, one_or_many, read_yaml, validate
 from dsh_telegram.config.servers import McpServers
+from dsh_telegram.config.values import (
+    EACH_FOLDER,
+    Amount,
+    Folder,
+    Language,
+    Paths,
+    Ports,
+    Projects,
+    ProxyUrl,
+    ServerUrl,
+    Variables,
+    WebUrl,
+)
 from dsh_telegram.errors import ConfigError
 
 APP_NAME = "dsh-telegram"
 PROFILE_ROW = "Row telegram-bridge of the DSH profile"
 TOKEN_VARIABLE = "TELEGRAM_BOT_TOKEN"
-EACH_FOLDER = "*"
 HOSTED_API_URL = "https://api.telegram.org"
-_AMOUNT = re.compile(r"(\d{1,3}(?:[, '_]\d{3})+|\d+|\d+\.\d+(?= ?\D)) ?([kmb]?)", re.IGNORECASE | re.ASCII)
-# In the middle of a name, a dollar sign is more likely the name's own.
-_VARIABLE = re.compile(r"^\$\{?([A-Za-z_]\w*)")
-_UNITS = {"": 1, "k": 10**3, "m": 10**6, "b": 10**9}
 
 
 def default_settings_path() -> Path:
     return platformdirs.user_config_path(APP_NAME) / "config.yaml"
-
-
-def _absolute(path: Path, info: ValidationInfo) -> Path:
-    """Relative paths start at the settings file, so that they mean the same from any folder."""
-    base: Path = (info.context or {}).get("folder") or Path.home()
-    if unset := [name for name in _VARIABLE.findall(str(path)) if name not in os.environ]:
-        raise ValueError(f"{path} names the variable {unset[0]}, which is not set")
-    try:
-        return base / Path(os.path.expandvars(path)).expanduser()
-    except RuntimeError:
-        raise ValueError(f"{path} names no known home folder; write ~/ before a folder of yours") from None
-
-
-def _url(*schemes: str) -> AfterValidator:
-    def check(url: str) -> str:
-        parts = urlsplit(url)
-        if parts.scheme not in schemes or not parts.hostname or parts.port == 0:
-            raise ValueError(f"expected a URL that starts with {' or '.join(f'{s}://' for s in schemes)}")
-        return url.rstrip("/")
-
-    return AfterValidator(check)
-
-
-def server_url(typed: str) -> str:
-    """As people copy it: with no scheme, with no /v1, or with the name of a call."""
-    parts = urlsplit(typed if "://" in typed else f"http://{typed}")
-    if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0 or parts.username:
-        raise ValueError("expected a URL such as http://127.0.0.1:11434/v1, with no login in it")
-    path = re.sub(r"(/chat/completions|/models)?/*$", "", parts.path, count=1)
-    return f"{parts.scheme}://{parts.netloc}{path or '/v1'}"
-
-
-def _variable(name: str) -> str:
-    if not (name.isascii() and name.isidentifier()):
-        raise ValueError(f"write {name[:60]!r} as one variable's whole name, such as DATABASE_URL")
-    return name
-
-
-def _amount(value: object) -> object:
-    """As people write a large number: 2,000,000 or 2M."""
-    if isinstance(value, bool):
-        raise ValueError("write a number of tokens, such as 2M, or leave the key out")
-    if found := _AMOUNT.fullmatch(str(value).strip()):
-        return int(Decimal(re.sub(r"[^\d.]", "", found[1])) * _UNITS[found[2].lower()])
-    return value
-
-
-def _language(value: object) -> str:
-    """zh-CN and ru_RU are written too."""
-    return re.split("[-_]", str(value).strip().lower())[0]
-
-
-def _paths(value: object) -> list[object]:
-    """An empty one would mean the settings' own folder."""
-    if "" in (paths := one_or_many(value)):
-        raise ValueError("an item is empty. YAML reads a bare ~ as nothing, so write ~/ for the home folder")
-    return paths
-
-
-def _only_last_star(paths: tuple[Path, ...]) -> tuple[Path, ...]:
-    for path in paths:
-        if EACH_FOLDER in str(path.parent if path.name == EACH_FOLDER else path):
-            raise ValueError(f"{path}: a * can stand only for the whole last name, as in ~/code/*")
-    return paths
-
-
-Folder = Annotated[Path, AfterValidator(_absolute), AfterValidator(Path.resolve)]
-# Left with their links, since the sandbox must not follow one that the agent could have made.
-Paths = Annotated[tuple[Annotated[Path, AfterValidator(_absolute)], ...], BeforeValidator(_paths)]
-Ports = Annotated[tuple[Annotated[int, Field(gt=0, lt=65536)], ...], BeforeValidator(listed)]
-Variables = Annotated[tuple[Annotated[str, AfterValidator(_variable)], ...], BeforeValidator(listed)]
-WebUrl = Annotated[str, _url("https", "http")]
-ProxyUrl = Annotated[str, _url("http", "https", "socks5", "socks5h", "socks4")]
 
 
 class Settings(Section):
@@ -123,7 +54,7 @@ class Settings(Section):
     )
 
     cwd: Folder = Field(Path("~/dsh-workspace"), validate_default=True)
-    projects: Annotated[Paths, AfterValidator(_only_last_star)] = ()
+    projects: Projects = ()
     data_dir: Folder = Field(default_factory=lambda: platformdirs.user_data_path(APP_NAME).resolve())
     dsh_home: Folder | None = None
     profile: str = Field("telegram", pattern=r"^\w[\w.-]*$")
@@ -141,14 +72,14 @@ class Settings(Section):
     desk_sessions: bool = False
     provider: str | None = None
     model: str | None = None
-    model_url: Annotated[str, AfterValidator(server_url)] | None = None
-    context_window: Annotated[int, BeforeValidator(_amount), Field(ge=1024, lt=2**31)] | None = None
+    model_url: ServerUrl | None = None
+    context_window: Annotated[Amount, Field(ge=1024, lt=2**31)] | None = None
     reasoning_effort: str | None = None
     models: Annotated[tuple[str, ...], BeforeValidator(one_or_many)] = ()
     streaming: Annotated[Literal["edit", "draft", "off"], one_of(yes="edit", no="off")] = "edit"
     turn_timeout_minutes: float = Field(60, gt=0, allow_inf_nan=False)
-    daily_token_limit: Annotated[int, BeforeValidator(_amount), Field(gt=0, lt=2**53)] | None = None
-    language: Annotated[Literal["en", "zh", "ru"], BeforeValidator(_language)] | None = None
+    daily_token_limit: Annotated[Amount, Field(gt=0, lt=2**53)] | None = None
+    language: Language | None = None
     time_zone: str | None = None
     enable_schedules: bool = False
     jobs: tuple[JobSettings, ...] = ()

@@ -5,6 +5,7 @@ import math
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 
 from dsh_telegram import wording
 from dsh_telegram.conversation import state
@@ -24,6 +25,7 @@ from dsh_telegram.conversation.shell import Shell
 from dsh_telegram.conversation.state import Activity, Facts, Phase
 from dsh_telegram.conversation.work import Prompt, ShellCommand, Switch, Work, goes_first
 from dsh_telegram.harness.client import Harness
+from dsh_telegram.harness.errors import ProjectUnfit
 from dsh_telegram.harness.events import Background, BackgroundCommand
 from dsh_telegram.render.text import paragraphs
 from dsh_telegram.store.exchanges import Exchange
@@ -121,6 +123,11 @@ class Conversation:
     @property
     def is_switching(self) -> bool:
         return any(isinstance(work, Switch) for work in self.queue.of("waiting"))
+
+    def checked_project(self) -> Path:
+        if not (project := self.scope().project).is_dir():
+            raise ProjectUnfit(project)
+        return project
 
     def last_exchange(self) -> Exchange | None:
         """That of the running turn, if there is one."""

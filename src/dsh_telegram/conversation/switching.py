@@ -12,7 +12,6 @@ from dsh_telegram.conversation.skills import Skills
 from dsh_telegram.conversation.work import Switch, Work
 from dsh_telegram.delivery.order import Rank
 from dsh_telegram.harness import logs
-from dsh_telegram.harness.errors import ProjectUnfit
 from dsh_telegram.harness.models import Model
 from dsh_telegram.render.text import Text, paragraphs
 from dsh_telegram.snapshots.changes import Gap, NotRecorded, Plan
@@ -211,8 +210,7 @@ class Switching:
         if not exchange.may_have_written:
             return Plan()
         self._store.sync()  # or a power cut could forget the switch, and leave half of it done
-        if not (project := self._conversation.scope().project).is_dir():
-            raise ProjectUnfit(project)
+        project = self._conversation.checked_project()
         try:
             await asyncio.to_thread(self._keeper.end, exchange.id)
             async with self._conversation.confinement.guarded(project):

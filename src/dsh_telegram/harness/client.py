@@ -20,8 +20,8 @@ from dsh_telegram.harness import events, logs, profile, windows
 from dsh_telegram.harness.errors import Declined, HarnessError, LinkClosed, Outage
 from dsh_telegram.harness.link import Link
 from dsh_telegram.harness.models import OWN_SERVER, Model, ModelInfo, ModelRules, named
+from dsh_telegram.harness.window_finder import WindowFinder
 from dsh_telegram.providers import own_server
-from dsh_telegram.providers.asking import NoAnswer
 from dsh_telegram.timing import wait_for
 
 # How long a command waits for a runtime that is starting.
@@ -83,7 +83,7 @@ class Harness:
         self.runtime_paths: list[str] = []
         self.version: str | None = None
         self.has_desk = False  # this DSH is a web host
-        self._windows: dict[str, int | None] = {}
+        self._windows = WindowFinder(settings, self.model_info)
         self.failing_servers: dict[str, str | MissingVariable] = {}
 
     @contextlib.contextmanager
@@ -91,7 +91,7 @@ class Harness:
         link.notifications["events"] = self._on_events
         link.notifications["server"] = lambda said: self._on_server(said["name"], said["problem"])
         self.failing_servers.clear()
-        self._windows.clear()
+        self._windows.forget()
         link.requests |= {method: partial(self._on_request, method) for method in SESSION_REQUESTS}
         self._link = link
         try:
@@ -144,30 +144,7 @@ class Harness:
         return {"provider": OWN_SERVER, "url": settings.model_url, "key": key, "models": list(names)}
 
     async def window(self, model: Model) -> int | None:
-        """The tokens that a request and its answer may have together. None: DSH knows best."""
-        if model.is_deepseek:
-            return None
-        if model.route not in self._windows:
-            try:
-                self._windows[model.route] = await self._find_window(model)
-            except NoAnswer as error:
-                guess = windows.ASSUMED if model.provider == OWN_SERVER else None
-                # One that is down is asked again next time.
-                return self._windows.setdefault(model.route, guess) if error.status else guess
-        return self._windows[model.route]
-
-    async def _find_window(self, model: Model) -> int | None:
-        settings, is_own = self._settings, model.provider == OWN_SERVER
-        believed = (await self.model_info(model)).context_window
-        url = settings.model_url if is_own else profile.server_of(settings, model.provider)
-        told = settings.context_window if model.provider == self.rules.default.provider else None
-        if url and not told and (is_own or believed == windows.UNDECLARED):
-            # Another provider's key is for DSH alone to send.
-            key = os.environ.get(own_server.KEY_VARIABLE, "") if is_own else ""
-            told = await own_server.window(url, key, model.name)
-        if is_own:
-            return told or windows.ASSUMED
-        return min(filter(None, [told, believed and believed - windows.ADAPTERS_MARGIN]), default=None)
+        return await self._windows.window(model, self.rules.default)
 
     async def limits(self, model: Model) -> windows.Limits | None:
         return windows.limits_for(await self.window(model))
