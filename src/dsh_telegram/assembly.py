@@ -99,7 +99,7 @@ class Bridge:
             spool=spool,
             fetcher=Fetcher(api, spool, self._transcriber, health),
             packer=Packer(spool, api.max_upload_bytes),
-            surroundings=Surroundings(harness),
+            surroundings=Surroundings(harness, access.allows_chat),
             sandbox=sandbox,
             skills=self._skills,
             allowance=allowance,

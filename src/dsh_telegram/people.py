@@ -67,6 +67,7 @@ class People:
         log.info("Allowed users: %d. Groups: %d.", len(access.users), len(access.groups))
         for conversation in self._conversations.all():
             drop_work_of_others(conversation.queue, access)
+        self._conversations.ring_all()
         for user in [user for user in self._invited if user in access.users]:
             with wording.language.speaking(partial(str, self._settings.language or self._invited[user])):
                 self._conversations.replies(Address(user)).say(wording.commands.welcome())

@@ -87,3 +87,76 @@ def test_a_server_that_tells_its_window_only_later_is_asked_again(bridge, telegr
     telegram.say("/queue second")
     request = model.expect("second")
     assert (request.body["max_completion_tokens"], "memory" in request.tools) == (4096, True)
+
+
+@pytest.mark.needs("bwrap")
+def test_what_is_too_large_for_the_window_never_crowds_out_the_request(bridge, telegram, model):
+    def strict(request):
+        if len(request.everything.encode()) > 8192 * 3.5:
+            return Reply("the request exceeds the available context size", status=400)
+        return Reply("" if "summar" in request.prompt.lower() else f"echo: {request.prompt[:20]}")
+
+    serve(model, 8192)
+    model.fallback, telegram.limits = strict, None
+    (bridge.workspace / "AGENTS.md").write_text("Be careful with the till.\n" * 1000)
+    (bridge.workspace / "big.txt").write_text("一二三四五六七八九十\n" * 2000)
+    steps = [Reply(tools=[bash(f"cat big.txt # {step}.{n}").tools[0] for n in range(4)]) for step in range(4)]
+    model.on("compare", steps[0])
+    bridge.start(modelUrl=model.url, model="qwen3", streaming="off")
+    telegram.say("compare them")
+    telegram.expect("echo: compare them")
+    request = model.requests[-1]
+    assert (len(request.results), request.everything.count("Read the file for the rest")) == (4, 1)
+
+    model.on("go on", *steps[1:])
+    telegram.say("/queue go on with ZEBRA")
+    telegram.expect("has forgotten the earlier messages")
+    bridge.settle()
+    assert "go on with ZEBRA" in model.requests[-1].everything
+    assert len(telegram.messages(containing="has forgotten")) == 1
+
+    with telegram.at_once():
+        for _ in range(4):
+            telegram.say("word " * 810)
+    telegram.expect("characters at most. Send it as a file")
+    telegram.say("/status")
+    telegram.expect("only the shell and files")
+    model.fallback = lambda request: Reply("model not found", status=404)
+    telegram.say("/queue gone")
+    telegram.expect("The server does not have this model")
+    model.down()
+    telegram.say("/queue down")
+    assert "history" not in telegram.expect("Check that it is running", seconds=90).text
+
+
+def test_setup_again_keeps_what_it_is_not_told_and_gives_no_key_away(bridge, model):
+    def setup(*arguments, **env):
+        done = bridge.cli("setup", *arguments, **env)
+        assert done.returncode == 0, done.stderr
+        return yaml.safe_load(bridge.config.read_text())
+
+    model.pages["/v1/models"] = model.pages["/other/models"] = {"data": [{"id": "a"}, {"id": "qwen3:latest"}]}
+    first = setup("--model-url", model.url, "--model", "qwen3", MODEL_API_KEY="key-of-the-first")
+    assert (first["model"], "contextWindow" in first) == ("qwen3:latest", False)
+    bridge.configure(**first, contextWindow=32768, models=["server/a"])
+    again = setup("--model-url", model.url, "--workspace", str(bridge.root / "work"))
+    assert (again["model"], again["contextWindow"], again["cwd"]) == ("qwen3:latest", 32768, "~/work")
+    assert "key-of-the-first" in str(model.other_requests[-1])
+    assert setup("--model", "a")["model"] == "a"
+    model.other_requests.clear()
+    setup("--model-url", f"{model.url}/other", "--model", "a")
+    assert "key-of" not in str(model.other_requests) + (bridge.data / "secrets.env").read_text()
+
+    terminal = Terminal(bridge, "setup")
+    for question in (
+        "workspace",
+        "Bot token",
+        "of your own",
+        "API key",
+        "in the chat?",
+        "jobs",
+        "Keep the people",
+    ):
+        terminal.answer(question, "1" if question == "of your own" else "")
+    assert bridge.process.wait(30) == 0, terminal.screen
+    assert "ok    Model: deepseek" in bridge.cli("doctor").stdout

@@ -1,6 +1,7 @@
 import re
 
-from tests.kit.model import held
+from tests.kit.model import bash, held
+from tests.kit.server import wait_until
 from tests.kit.telegram import FRIEND, GROUP, STRANGER, USER
 from tests.kit.terminal import Terminal
 
@@ -29,8 +30,15 @@ def test_people_come_and_go_in_a_running_bridge_and_no_turn_is_cut_off(bridge, t
     telegram.say("hello", chat=FRIEND)
     telegram.expect("echo: hello", chat=FRIEND)
 
+    model.on("serve", bash("exec sleep 4321", run_in_background=True), "Serving.")
+    model.on("keep going", held())
+    telegram.say("serve", chat=FRIEND)
+    telegram.expect("Serving.")
+    telegram.say("/goal keep going", chat=FRIEND)
+    goals_round = model.expect("keep going")
     assert bridge.cli("allow", str(GROUP)).returncode == bridge.cli("deny", str(FRIEND)).returncode == 0
     bridge.expect_log("Allowed users: 1. Groups: 1.")
+    wait_until(lambda: goals_round.dropped and "sleep" not in [each.name() for each in bridge.descendants()])
     telegram.say("anyone?", chat=FRIEND)
     telegram.say("@test_bot in the group", chat=GROUP)
     telegram.expect("in the group", chat=GROUP)

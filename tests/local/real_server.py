@@ -33,7 +33,7 @@ def server():
     options = (
         f"--host 127.0.0.1 --port {port} -c {WINDOW} -np 1 --jinja --alias smollm2 --seed 1 --log-disable"
     )
-    options += " --logit-bias 2+6"  # towards the end of an answer, since so small a model rambles for minutes
+    options += " --reverse-prompt ."  # one sentence at a time, since so small a model rambles for minutes
     with subprocess.Popen(["llama-server", "-m", os.environ["GGUF_MODEL"], *options.split()]) as process:
         try:
             wait_until(lambda: ask(f"http://127.0.0.1:{port}/health"), "llama-server", 120)

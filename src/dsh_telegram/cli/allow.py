@@ -29,14 +29,16 @@ def main(options: Namespace) -> None:
             "variable, or unset it and run `dsh-telegram setup`."
         )
     try:
-        ids = [creds.numeric_id(word) for word in creds.words_in(options.ids)] or [
-            _invite(settings, credentials)
-        ]
+        ids = creds.ids_in(options.ids) or [_invite(settings, credentials)]
     except ValueError as error:
         raise ConfigError(
             f"{options.command}: {error}. The bridge's log names whoever writes to the bot."
         ) from None
     stored = creds.read_stored(settings)
+    if options.command == "allow" and credentials.bot_id in ids:
+        raise ConfigError(
+            f"{credentials.bot_id} is the bot's own id. The log names whoever writes to the bot."
+        )
     if options.command == "deny" and (unknown := set(ids) - {*credentials.users, *credentials.groups}):
         raise ConfigError(f"{min(unknown)} is not allowed anyway. `dsh-telegram allow` lists who is.")
     changed = creds.checked(

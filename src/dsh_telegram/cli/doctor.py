@@ -52,6 +52,7 @@ def main(options: Namespace) -> int:
     except Fatal as error:
         report.fail("Settings", error)
         return error.exit_code
+    report.ok("Workspace", f"{settings.cwd}{'' if settings.cwd.is_dir() else ', which does not exist yet'}")
     _check_modes(report, settings)
     if credentials := _check_credentials(report, settings):
         _check_database(report, settings, credentials)
@@ -181,12 +182,12 @@ async def _check_runtime(report: Report, settings: Settings) -> None:
 
 async def _check_model(report: Report, harness: Harness) -> None:
     model = harness.rules.default
-    if (window := await harness.window(model)) and window < windows.SMALLEST:
-        return report.fail("Model", f"{model.route}: {windows.too_small(window)}")
     try:
         trial = await asyncio.wait_for(harness.try_model(model), _MODEL_SECONDS)
     except (TimeoutError, HarnessError) as error:
         trial = Trial(Failure("TIMEOUT" if isinstance(error, TimeoutError) else "UNKNOWN", None, str(error)))
+    if (window := await harness.window(model)) and window < windows.SMALLEST:
+        return report.fail("Model", f"{model.route}: {windows.too_small(window)}")
     if trial.failure and trial.failure.code == "CONTEXT_WINDOW_EXCEEDED":
         cure = "Give the server a larger window, and say in contextWindow how large it is."
         return report.fail("Model", f"{model.route}: its window is too small for a first request. {cure}")
@@ -199,10 +200,9 @@ async def _check_model(report: Report, harness: Harness) -> None:
         return report.fail(
             "Model", f"{model.route} answers, but called no tool when asked to, so it can only talk. {cure}"
         )
+    size = f", after a request of {trial.tokens:,} tokens" if trial.tokens else ""
     room = f", in a window of {window:,}" if window else ""
-    return report.ok(
-        "Model", f"{model.route} called a tool, after a request of {trial.tokens:,} tokens{room}"
-    )
+    return report.ok("Model", f"{model.route} called a tool{size}{room}")
 
 
 async def _check_servers(report: Report, settings: Settings, harness: Harness) -> None:

@@ -88,11 +88,17 @@ def set_up(answers: Answers) -> None:
     say(f"\nSettings:    {file}\nCredentials: {settings.credentials_path}\nWorkspace:   {settings.cwd}\n")
 
 
+def _portable(folder: Path) -> str:
+    """The shell has expanded a ~, and the settings may move to another home folder."""
+    path = folder if str(folder).startswith("~") else folder.absolute()
+    return f"~/{path.relative_to(Path.home())}" if Path.home() in path.parents else str(path)
+
+
 def _choose_workspace(answers: Answers, existing: Any, file: Path) -> tuple[Settings, dict[str, object]]:
     def with_workspace(folder: Path | None) -> tuple[Settings, dict[str, object]]:
         changes: dict[str, object] = {}
         if folder:
-            changes["cwd"] = str(folder if str(folder).startswith("~") else folder.absolute())
+            changes["cwd"] = _portable(folder)
         return parse_settings(existing | changes if isinstance(existing, dict) else existing, file), changes
 
     settings, changes = with_workspace(answers.workspace)
@@ -141,8 +147,8 @@ def _choose_desk(answers: Answers, settings: Settings) -> dict[str, object]:
         wanted = yes("Go on with the desk's sessions from your phone?", settings.desk_sessions)
     if wanted and not home:
         raise ConfigError("--desk: there is no DSH home at ~/.dsh. Start DSH once, or set DSH_HOME.")
-    if wanted:
-        return {"deskSessions": True, "dshHome": str(home)}
+    if wanted and home:
+        return {"deskSessions": True, "dshHome": _portable(home)}
     return {"deskSessions": False} if wanted is False and settings.desk_sessions else {}
 
 
@@ -168,7 +174,10 @@ def _choose_users(
     answers: Answers, settings: Settings, stored: dict[str, Any], token: str, bot_name: str
 ) -> dict[str, Any]:
     if users := answers.users or os.environ.get(creds.USERS_VARIABLE):
-        return creds.with_ids(stored, creds.words_in([users] if isinstance(users, str) else users))
+        try:
+            return creds.with_ids(stored, creds.ids_in([users] if isinstance(users, str) else users))
+        except ValueError as error:
+            raise ConfigError(f"{'--user' if answers.users else creds.USERS_VARIABLE}: {error}.") from None
     if creds.has_ids(stored) and (
         not answers.interactive or yes("Keep the people who are allowed now?", True)
     ):

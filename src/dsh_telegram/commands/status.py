@@ -61,6 +61,7 @@ class Status:
             background=background,
             tasks=task_lines,
             context=(used, info.context_window if info else None),
+            has_only_core_tools=bool(session.limits and session.limits.has_only_core_tools),
             permission=wording.desk.permission_in_status(standing.permission if standing else None)
             if scope.is_attached
             else scope.permission,

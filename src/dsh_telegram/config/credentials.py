@@ -105,15 +105,15 @@ def load_credentials(settings: Settings) -> Credentials:
     return validate(Credentials, data, " and ".join(sources) or path)
 
 
-def words_in(typed: list[str]) -> list[object]:
-    return [word for each in typed for word in listed(each)]
+def ids_in(typed: list[str]) -> list[int]:
+    return [numeric_id(word) for each in typed for word in listed(each)]
 
 
 def checked(stored: dict[str, Any]) -> Credentials:
     return validate(Credentials, stored, "Nothing has changed")
 
 
-def with_ids(stored: dict[str, Any], ids: list[Any]) -> dict[str, Any]:
+def with_ids(stored: dict[str, Any], ids: list[int]) -> dict[str, Any]:
     """At the very end, so that the first user stays the first."""
     known = [str(id) for key in _ID_KEYS for id in listed(stored.get(key) or [])]
     new = [id for id in ids if str(id) not in known]

@@ -166,7 +166,9 @@ class Asks:
     async def _question(
         self, question: dict[str, Any], detail: str, number: int, total: int, silent: bool
     ) -> dict[str, Any]:
-        options = [(option["label"], option.get("description", "")) for option in question.get("options", [])]
+        header, offered = question.get("header", ""), question.get("options", [])
+        worded = wording.of_dsh.translated if header == wording.of_dsh.PLAN_CARD else str
+        options = [(worded(option["label"]), worded(option.get("description", ""))) for option in offered]
         many = bool(question.get("multiSelect") and options)
         picked: set[int] = set()
         inline, apart = ("", detail) if len(detail) > _INLINE_CHARACTERS else (detail, "")
@@ -181,8 +183,8 @@ class Asks:
             return [*rows, [Button(last, "answer", _DONE)]]
 
         def compose() -> Text:
-            body = paragraphs(render_markdown(inline), render_markdown(question["question"]))
-            return wording.asks.question(number, total, question.get("header", ""), body, options, many)
+            body = paragraphs(render_markdown(inline), render_markdown(worded(question["question"])))
+            return wording.asks.question(number, total, worded(header), body, options, many)
 
         ask = await self._show(compose, buttons(), apart, takes_text=True, silent=silent)
         ask.takes_many, ask.labels = many, [label for label, _ in options]
@@ -193,7 +195,8 @@ class Asks:
             self._replies.update_card(ask.card, None, buttons())
         if given is None:
             raise Declined(briefing.TURN_OVER)
-        selected = [options[index][0] for index in sorted(picked)]
+        shown = [options[index][0] for index in sorted(picked)]
+        selected = [offered[index]["label"] for index in sorted(picked)]
         typed = given if isinstance(given, Typed) else None
-        self._close(ask, wording.asks.answered([*selected, typed.summary] if typed else selected))
+        self._close(ask, wording.asks.answered([*shown, typed.summary] if typed else shown))
         return {"id": question["id"], "selected": selected} | ({"custom": typed.text} if typed else {})

@@ -40,6 +40,7 @@ class Surroundings:
     """The facts that all conversations share."""
 
     harness: Harness
+    allows_chat: Callable[[int], bool]
     started_at: float = field(default_factory=time.time)
     is_sorting: bool = True  # until the first poll, which may bring a /stop
 
@@ -100,6 +101,7 @@ class Conversation:
             background_leads_to_turn=self.follower.background.leads_to_turn,
             is_attached=self.scope().is_attached,
             desk_spoke_last=self.follower.desk.spoke_last,
+            is_denied=not around.allows_chat(self.replies.address.chat_id),
             is_job=self.replies.address.job_id != "",
             run_has_answered=self.outcomes.holds_turns,
             has_delegated=self.follower.has_delegated,

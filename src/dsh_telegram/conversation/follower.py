@@ -102,6 +102,10 @@ class Follower:
                 self._bell.ring()
             case events.Entered() | events.Standing():
                 self.desk.follow(event)
+            case events.HistoryDropped() if not (self.turn and self.turn.has_dropped_history):
+                if self.turn:
+                    self.turn.has_dropped_history = True
+                self._outcomes.replies.mention(wording.turns.history_dropped())
             case events.GoalSet():
                 self._recorder.has_new_goal = not self.turn
             case events.Background():

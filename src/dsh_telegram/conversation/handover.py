@@ -23,8 +23,8 @@ def _reply_to(line: str, result: dict[str, Any] | None) -> str:
     if result is None:
         return wording.commands.missing(line)
     if result["kind"] == "error":
-        return wording.problems.warning(result["text"])
-    return result.get("text") or wording.commands.done()
+        return wording.problems.warning(wording.of_dsh.translated(result["text"]))
+    return wording.of_dsh.translated(result.get("text") or "") or wording.commands.done()
 
 
 class Handover:
@@ -53,6 +53,13 @@ class Handover:
         images = (image for work in batch for image in work.images)
         return [{"path": str(self._spool.path(name)), "mediaType": media_type} for name, media_type in images]
 
+    def _most_characters(self, typed: str) -> int:
+        """Of a text like this one."""
+        if not (typed and (limits := self._session.limits)):
+            return MAX_PROMPT_CHARACTERS
+        bytes_each = len(typed.encode(errors="replace")) / len(typed)
+        return min(MAX_PROMPT_CHARACTERS, int(limits.prompt_bytes / bytes_each))
+
     def _take(self, batch: Sequence[Prompt]) -> str | None:
         """Mark it as running, and return its text for the model. None: it has ended with a notice instead."""
         head, typed = batch[0], prompt_text(batch)
@@ -63,8 +70,8 @@ class Handover:
                 self._queue.finish(batch, wording.files.caption_not_run())
             self._queue.move(batch, "done")
             return None
-        if len(typed) > MAX_PROMPT_CHARACTERS:
-            self._queue.finish(batch, wording.queue.too_long(MAX_PROMPT_CHARACTERS))
+        if len(typed) > (most := self._most_characters(typed)):
+            self._queue.finish(batch, wording.queue.too_long(most))
             return None
         text = self._without_token(typed)
         # Not the context, which may quote the agent.

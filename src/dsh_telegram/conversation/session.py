@@ -33,6 +33,7 @@ from dsh_telegram.harness.errors import (
     SessionInUse,
 )
 from dsh_telegram.harness.models import Model
+from dsh_telegram.harness.windows import Limits
 from dsh_telegram.store import Store
 from dsh_telegram.store.conversations import SessionRecord
 from dsh_telegram.store.exchanges import origin_of
@@ -81,6 +82,7 @@ class Session:
         self.held_up_by: SessionInUse | None = None  # while it is opening
         self.is_wanted = False
         self.is_interrupting = False
+        self.limits: Limits | None = None  # of its model, as of the last call
 
     def _move(self, cause: Cause) -> None:
         self.phase, self.held_up_by = after(self.phase, cause), None
@@ -104,6 +106,7 @@ class Session:
         return Model(*chosen) if chosen and rules.allows(Model(*chosen)) else rules.default
 
     def choose_model(self, model: Model | None) -> None:
+        self.limits = None
         self._store.conversations.set_model(
             self._conversation_id, model and [model.provider, model.name, model.effort]
         )
@@ -115,7 +118,7 @@ class Session:
 
     async def call(self, method: str, **params: object) -> Any:
         scope = self._scope()
-        limits = None if scope.is_attached else await self._harness.limits(self.model)
+        self.limits = limits = None if scope.is_attached else await self._harness.limits(self.model)
         policy = self._harness.rules.policy(self.model, scope.permission) | {
             "limits": limits and limits.for_plugin(),
             "mayStayQuiet": not scope.is_watched,

@@ -71,6 +71,7 @@ class Facts:
     background_leads_to_turn: bool = False  # there are subagents or a goal, and not only commands
     is_attached: bool = False  # to a session of the desk's
     desk_spoke_last: bool = False
+    is_denied: bool = False  # the chat is no longer allowed
     is_job: bool = False
     run_has_answered: bool = False  # a turn of a job's run has ended
     has_delegated: bool = False  # the session has had subagents or a goal
@@ -237,6 +238,8 @@ def next_step(facts: Facts) -> Step:
 
 def _while_closed(facts: Facts) -> Step:
     needs_recovery = facts.was_cut_off or facts.running
+    if facts.is_denied and not (needs_recovery or facts.is_job):
+        return Wait()
     if facts.waiting and isinstance(facts.waiting[0], Switch) and not needs_recovery:
         return facts.waiting[0]
     if not (facts.waiting or needs_recovery or facts.is_wanted):
@@ -254,6 +257,9 @@ def _while_closed(facts: Facts) -> Step:
 def _while_open(facts: Facts) -> Step:
     if facts.is_job and (facts.run_has_answered or not (facts.running or facts.waiting)):
         return _end_of_run(facts)
+    # What was asked for is finished. A goal or a server would go on where nobody could see or stop it.
+    if facts.is_denied and not facts.running:
+        return Plain.CLOSE
     is_busy = bool(facts.running or facts.has_turn)
     if facts.is_defied and facts.background and not is_busy:
         return Plain.END_BACKGROUND

@@ -235,6 +235,7 @@ class Harness:
         tried = await self.call(
             "tryModel", provider=model.provider, model=model.name, limits=limits and limits.for_plugin()
         )
+        self._windows.forget()  # Ollama tells the window only now that it has loaded the model
         failure = events.parse_failure(tried["failure"]) if tried.get("failure") else None
         return Trial(failure, tried["tokens"], tried["callsTools"])
 

@@ -32,6 +32,11 @@ class PromptTaken:
 
 
 @dataclass(frozen=True, slots=True)
+class HistoryDropped:
+    """The model could not summarise what no longer fitted."""
+
+
+@dataclass(frozen=True, slots=True)
 class ChatsNews:
     """The turn has taken the news of background work that the chat began."""
 
@@ -229,6 +234,7 @@ Event = (
     TurnStarted
     | PromptTaken
     | ChatsNews
+    | HistoryDropped
     | DeskPrompt
     | Entered
     | Standing
@@ -267,6 +273,8 @@ def parse(event: dict[str, Any]) -> Event:
             return TurnStarted(event["time"] / 1000, event["seq"])
         case "prompt":
             return PromptTaken(event["id"])
+        case "historyDropped":
+            return HistoryDropped()
         case "chatsNews":
             return ChatsNews()
         case "deskPrompt":
@@ -323,4 +331,9 @@ def parse_failure(failure: dict[str, Any]) -> Failure:
         code = "DISK_FULL"
     if "Content Exists Risk" in message:
         code = "CONTENT_FILTER"
+    # The words of the client library for OpenAI-compatible servers.
+    if code == "TRANSPORT" and message.startswith("Connection error"):
+        code = "SERVER_DOWN"
+    if code == "PI_AI_ERROR" and message.startswith("404"):
+        code = "NOT_ON_SERVER"
     return Failure(code, failure.get("status"), message)

@@ -1,5 +1,6 @@
 """Finding out a model's window: from the settings, its server, or DSH's profile."""
 
+import logging
 import math
 import os
 import time
@@ -10,6 +11,8 @@ from dsh_telegram.harness import profile, windows
 from dsh_telegram.harness.models import OWN_SERVER, Model, ModelInfo
 from dsh_telegram.providers import own_server
 from dsh_telegram.providers.asking import NoAnswer
+
+log = logging.getLogger(__name__)
 
 # A server may be loading its model, and Ollama tells only once it has.
 ASK_AGAIN_SECONDS = 30
@@ -38,6 +41,8 @@ class WindowFinder:
         told = settings.context_window if model.provider == default.provider else None
         if url and not told and (is_own or believed == windows.UNDECLARED):
             told, until = await _ask(url, model)
+        if told and told < windows.SMALLEST:
+            log.warning("%s: %s", model.route, windows.too_small(told))
         if is_own:
             return told or windows.ASSUMED, until
         return min(filter(None, [told, believed and believed - windows.ADAPTERS_MARGIN]), default=None), until

@@ -13,6 +13,8 @@ CORE_TOOLS_BELOW = 24_000
 _DSH_FITS_FROM = 200_000
 # DSH's adapter keeps this much of a window that a profile declares, and takes it out of the output.
 ADAPTERS_MARGIN = 4096
+_TOKENS_WITH_CORE_TOOLS, _TOKENS_WITH_ALL_TOOLS = 2750, 7500
+_BYTES_IN_A_TOKEN = 3  # as in Chinese; English has more
 _CORE_TOOLS = ["bash", "read", "write", "edit", "glob", "grep", "present", "job_output"]
 
 
@@ -24,13 +26,25 @@ class Limits:
     def output(self) -> int:
         return max(512, self.window // 8)
 
+    @property
+    def has_only_core_tools(self) -> bool:
+        return self.window < CORE_TOOLS_BELOW
+
+    @property
+    def prompt_bytes(self) -> int:
+        """What could not fit even a new session is refused, since DSH would drop it."""
+        fixed = _TOKENS_WITH_CORE_TOOLS if self.has_only_core_tools else _TOKENS_WITH_ALL_TOOLS
+        return max(self.window // 8, self.window - fixed - self.output) * _BYTES_IN_A_TOKEN
+
     def for_plugin(self) -> dict[str, Any]:
         """The headroom is for the request that asks for a summary, and for the summary."""
         return {
             "window": self.window,
             "output": self.output,
             "headroom": self.output,
-            "tools": _CORE_TOOLS if self.window < CORE_TOOLS_BELOW else None,
+            "resultBytes": self.window // 3 * _BYTES_IN_A_TOKEN,
+            "quoteBytes": self.window // 8 * _BYTES_IN_A_TOKEN,
+            "tools": _CORE_TOOLS if self.has_only_core_tools else None,
         }
 
 

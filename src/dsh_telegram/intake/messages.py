@@ -43,6 +43,9 @@ class Messages:
                 return await shell.stop(request)
         return await self._prompt(request, message)
 
+    def is_meant_for_us(self, message: Message) -> bool:
+        return self._reader.is_for_us(message) or self._reader.command_of(message) is not None
+
     def _is_pasted(self, request: Request, message: Message, command: Command | None) -> bool:
         """The rest of a paste is text, whatever it starts with. A bare /stop still stops."""
         is_bare = command and not command.argument and command.name in self.menu.names

@@ -82,9 +82,9 @@ class Router:
             self._store.outbox.close_chat(chat_id)
         else:
             self._sender.heard_from(chat_id)
-        if (tag := updates.language_of(raw)) and self._store.languages.note(
-            chat_id, wording.language.nearest(tag)
-        ):
+        is_chatter = isinstance(update, updates.Message) and not messages.is_meant_for_us(update)
+        tag = None if is_chatter else updates.language_of(raw)
+        if tag and self._store.languages.note(chat_id, wording.language.nearest(tag)):
             messages.menu.refresh()
         with speaking_to(self._store, chat_id):
             await self._hand_on(entry, update, chat_id, messages)

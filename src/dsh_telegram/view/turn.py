@@ -47,6 +47,7 @@ class Turn:
     desk_prompt: str | None = None  # the first that was sent at the computer
     is_desks: bool = False  # the chat has no part in it
     has_chats_part: bool = False
+    has_dropped_history: bool = False
     record: list[Step | Said] = field(default_factory=list)
     tokens: Tokens = field(default_factory=Tokens)
     began_work: bool = False

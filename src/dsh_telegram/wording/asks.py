@@ -1,7 +1,7 @@
 """Approvals and questions."""
 
 from dsh_telegram.render.text import Text, bold, code, fill, italic, join, paragraphs, pre
-from dsh_telegram.wording.language import _, brief, phrase, sentences
+from dsh_telegram.wording.language import _, as_label, brief, labelled, phrase, sentences
 from dsh_telegram.wording.sessions import chosen
 
 REQUEST_FILE = "request.md"
@@ -45,15 +45,18 @@ def approval(tool: str, reason: str, access: str | None, fields: dict[str, str],
             "Everything that your account can do, with no sandbox. It could read the bot's token."
         ),
     }
-    shown = (join("\n", [bold(f"{visible(name)}:"), pre(visible(value))]) for name, value in fields.items())
+    names = {"command": _("command"), "description": _("description"), "content": _("content")}
+    shown = (
+        join("\n", [bold(as_label(names.get(name) or visible(name))), pre(visible(value))])
+        for name, value in fields.items()
+    )
+    where = _("In the folder:") if "command" in fields else _("The file:")
     return paragraphs(
-        bold(_("🔐 The agent asks for permission:")) + " " + code(tool),
+        labelled(_("🔐 The agent asks for permission:"), code(tool)),
         *shown,
-        bold(_("In the folder:") if "command" in fields else _("The file:")) + " " + code(visible(place))
-        if place
-        else None,
-        bold(_("Reason:")) + " " + (visible(reason) or _("None given.")),
-        bold(_("Access:")) + " " + accesses.get(access, str(access)),
+        labelled(where, code(visible(place))) if place else None,
+        labelled(_("Reason:"), visible(reason) or _("None given.")),
+        labelled(_("Access:"), accesses.get(access, str(access))),
     )
 
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from dsh_telegram.render.text import Text, code, fill
 from dsh_telegram.snapshots.changes import FileChange, FileDiff
-from dsh_telegram.wording.language import _, ngettext, phrase, sentences
+from dsh_telegram.wording.language import _, ngettext, phrase
 
 PAGE_FILE = "changes.html"
 
@@ -23,7 +23,7 @@ def line_counts(added: int, removed: int) -> tuple[str, str]:
 
 def totals(files: Sequence[FileChange]) -> str:
     counts = line_counts(sum(file.added for file in files), sum(file.removed for file in files))
-    return sentences(ngettext("{n} file", "{n} files", len(files)), *counts)
+    return " ".join(filter(None, [ngettext("{n} file", "{n} files", len(files)), *counts]))
 
 
 def what_happened(diff: FileDiff) -> str:
@@ -42,7 +42,8 @@ def what_happened(diff: FileDiff) -> str:
 
 def listed_file(name: str, diff: FileDiff) -> Text:
     happened = what_happened(diff)
-    facts = sentences(*line_counts(diff.change.added, diff.change.removed), happened and f"({happened})")
+    counts = line_counts(diff.change.added, diff.change.removed)
+    facts = " ".join(filter(None, [*counts, happened and f"({happened})"]))
     return code(name) + (f" {facts}" if facts else "")
 
 

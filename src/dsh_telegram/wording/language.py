@@ -12,6 +12,7 @@ from pathlib import Path
 
 from dsh_telegram import advice
 from dsh_telegram.config.secrets import mask
+from dsh_telegram.render.text import Text, bold
 
 ENGLISH, TRANSLATED = "en", ("zh", "ru")
 CATALOGUES = Path(__file__).with_name("catalogues")
@@ -130,3 +131,24 @@ def day(date: datetime) -> str:
 def moment(date: datetime) -> str:
     # Translators: a date pattern of Unicode's CLDR.
     return _date(date, _("EEE d MMM y, HH:mm"))
+
+
+def labelled(label: str, value: Text | str) -> Text:
+    """The label ends with its colon. A wide one brings its own space."""
+    return bold(label) + ("" if label.endswith("：") else " ") + value
+
+
+def as_label(name: str) -> str:
+    return _("{name}:").format(name=name)
+
+
+def in_quotes(text: str) -> str:
+    return _("“{text}”").format(text=text)
+
+
+def decimal(value: float, places: int) -> str:
+    if current() == ENGLISH:
+        return f"{value:.{places}f}"
+    from babel.numbers import format_decimal
+
+    return format_decimal(value, f"0.{'0' * places}" if places else "0", locale=current())

@@ -5,7 +5,7 @@ from itertools import pairwise
 
 from cronsim import CronSim
 
-from dsh_telegram.wording.language import _, listed, ngettext, weekday
+from dsh_telegram.wording.language import ENGLISH, _, current, listed, ngettext, weekday
 
 _MOST_TIMES = 4
 
@@ -42,11 +42,38 @@ def _at_times(cron: CronSim, is_any_day: bool, is_any_weekday: bool) -> str | No
     return None
 
 
+def _runs(values: set[int]) -> str:
+    """Such as 1, 9–17 and 20."""
+    starts, ends = (sorted(value for value in values if value + step not in values) for step in (-1, 1))
+    return listed(
+        str(start) if start == end else f"{start}–{end}" for start, end in zip(starts, ends, strict=True)
+    )
+
+
+def _field_by_field(cron: CronSim, is_any_day: bool, is_any_weekday: bool) -> str:
+    weekdays = sorted({(day - 1) % 7 for day in cron.weekdays if isinstance(day, int)})
+    # Such as the last day, the second Friday, or either of a date and a weekday.
+    is_odd = min(cron.days) < 0 or not all(isinstance(day, int) for day in cron.weekdays)
+    if is_odd or not (is_any_day or is_any_weekday):
+        return _("By its cron line")
+    fields = [
+        _("Minutes: {list}").format(list=_runs(cron.minutes)),
+        _("hours: {list}").format(list=_runs(cron.hours)),
+        None if is_any_day else _("days of the month: {list}").format(list=_runs(cron.days)),
+        None if is_any_weekday else listed(map(weekday, weekdays)),
+        _("months: {list}").format(list=_runs(cron.months)) if len(cron.months) < 12 else None,
+    ]
+    return " · ".join(filter(None, fields))
+
+
 def in_words(line: str) -> str:
-    """Beyond the usual shapes there is only the library's English."""
     cron = CronSim(line, datetime.now())
     _minute, _hour, day, month, days_of_week = line.split()
     is_any_day, is_any_weekday = day == "*", days_of_week == "*"
     words = _interval(cron) if is_any_day and is_any_weekday else None
     words = words or _at_times(cron, is_any_day, is_any_weekday)
-    return words if words and month == "*" else f"{cron.explain()} ({line})"
+    if words and month == "*":
+        return words
+    # The library explains any line, but only in English.
+    words = cron.explain() if current() == ENGLISH else _field_by_field(cron, is_any_day, is_any_weekday)
+    return f"{words} ({line})"

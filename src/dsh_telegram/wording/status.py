@@ -6,7 +6,17 @@ from dsh_telegram.harness.models import Model
 from dsh_telegram.reasons import SandboxProblem
 from dsh_telegram.render.text import Text, bold, join, paragraphs
 from dsh_telegram.wording import problems, sandbox, sessions, turns
-from dsh_telegram.wording.language import _, brief, duration, ngettext, number, phrase, quoted, sentences
+from dsh_telegram.wording.language import (
+    _,
+    brief,
+    duration,
+    labelled,
+    ngettext,
+    number,
+    phrase,
+    quoted,
+    sentences,
+)
 
 refresh_button = phrase("🔄 Refresh")
 model_button = phrase("🧠 Model")
@@ -54,6 +64,7 @@ def report(
     background: Background,
     tasks: list[Text | str],
     context: tuple[int | None, int | None],
+    has_only_core_tools: bool,
     permission: str,
     failing_servers: list[str],
     network_is_open: bool,
@@ -70,12 +81,13 @@ def report(
         _("Jobs running:"): brief(", ".join(jobs), 200),
         _("Your command:"): brief(shell_command or ""),
         _("Context:"): _context(*context),
+        _("Tools:"): _("only the shell and files, in so small a window") if has_only_core_tools else "",
         _("Sandbox:"): sandbox.unusable(sandbox_problem) if sandbox_problem else permission,
         _("Network:"): _("open") if network_is_open else "",
         _("Polling:"): problems.polling(poll_problem) if poll_problem else _("healthy"),
         _("Last error:"): _last_error(*last_error) if last_error else _("none"),
     }
-    facts = join("\n", [bold(state), *(bold(name) + f" {value}" for name, value in fields.items() if value)])
-    beside = bold(_("Background:")) + " " + ", ".join(turns.background_work(background))
+    facts = join("\n", [bold(state), *(labelled(name, value) for name, value in fields.items() if value)])
+    beside = labelled(_("Background:"), ", ".join(turns.background_work(background)))
     servers = "\n".join(map(problems.warning, failing_servers))
     return paragraphs(facts, servers, join("\n", [beside, *tasks]) if background.total else None)

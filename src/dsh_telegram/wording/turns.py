@@ -28,6 +28,9 @@ partial = phrase("✂️ Partial answer:")
 said_earlier = phrase("Said on the way:")
 no_turn = phrase("No turn is running.")
 nothing_runs = phrase("Nothing is running.")
+history_dropped = phrase(
+    "⚠️ The model's window was full, and it could not write a summary. So it has forgotten the earlier messages."
+)
 incomplete = phrase(
     "⚠️ Part of this turn failed inside the bridge, and may be missing here. /export has all that was said."
 )
@@ -70,6 +73,10 @@ def cause_and_cure(failure: Failure, otherwise: str = "") -> str:
             "later message too, unless the conversation goes on from before it."
         ),
         "TRANSPORT": _("The provider cannot be reached. Check the computer's connection, then try again."),
+        "SERVER_DOWN": _("The model's server cannot be reached. Check that it is running, then try again."),
+        "NOT_ON_SERVER": _(
+            "The server does not have this model. Load it there, or run dsh-telegram setup to choose another."
+        ),
         "TIMEOUT": _("The provider did not answer in time. Try again."),
         "DISK_FULL": problems.disk_full(),
         "UNKNOWN": _("DSH could not finish this turn. Try again."),

@@ -9,7 +9,7 @@ from dsh_telegram.snapshots.changes import Gap, Plan
 from dsh_telegram.store.exchanges import Exchange
 from dsh_telegram.wording import queue, sessions, turns
 from dsh_telegram.wording.asks import visible
-from dsh_telegram.wording.language import _, ngettext, phrase, sentences
+from dsh_telegram.wording.language import _, in_quotes, ngettext, phrase, sentences
 
 _FILES_NAMED = 12
 _PATH_CHARACTERS = 60
@@ -109,7 +109,7 @@ def offer(
     )
     question = questions.get(kind, _("✏️ Undo the last turn, and run it with the new text?"))
     return paragraphs(
-        bold(question), f"“{exchange.title}”" if exchange.title else None, *files, effects, limits
+        bold(question), in_quotes(exchange.title) if exchange.title else None, *files, effects, limits
     )
 
 

@@ -3,8 +3,18 @@
 from collections.abc import Iterable, Sequence
 
 from dsh_telegram.harness.events import Tokens
-from dsh_telegram.render.text import Text, bold, join
-from dsh_telegram.wording.language import _, brief, ngettext, number, phrase, quoted
+from dsh_telegram.render.text import Text, join
+from dsh_telegram.wording.language import (
+    _,
+    as_label,
+    brief,
+    decimal,
+    labelled,
+    ngettext,
+    number,
+    phrase,
+    quoted,
+)
 
 go_on_button = phrase("▶️ Go on")
 not_now_button = phrase("Not now")
@@ -21,7 +31,7 @@ others = phrase("Others")
 def _count(tokens: int) -> str:
     for unit, size in (("B", 10**9), ("M", 10**6), ("k", 1000)):
         if tokens >= 0.9995 * size:
-            return f"{tokens / size:.{0 if tokens >= 9.95 * size else 1}f}{unit}"
+            return decimal(tokens / size, 0 if tokens >= 9.95 * size else 1) + unit
     return str(tokens)
 
 
@@ -44,10 +54,10 @@ def job(label: str) -> str:
 
 def period(name: str, calls: int, tokens: Tokens, shares: Iterable[tuple[str, Tokens]] = ()) -> Text:
     if not calls:
-        return bold(f"{name}:") + " " + _("nothing")
+        return labelled(as_label(name), _("nothing"))
     form = ngettext("{tokens} in {n} call", "{tokens} in {n} calls", calls)
-    lines = (f"• {label}: {spent(share)}" for label, share in shares)
-    return join("\n", [bold(f"{name}:") + " " + form.format(tokens=spent(tokens)), *lines])
+    lines = ("• " + labelled(as_label(label), spent(share)).value for label, share in shares)
+    return join("\n", [labelled(as_label(name), form.format(tokens=spent(tokens))), *lines])
 
 
 def model(route: str) -> str:
@@ -56,19 +66,17 @@ def model(route: str) -> str:
 
 def limit(used: int, allowed: int) -> Text:
     share = _("{used} of {allowed} used").format(used=number(used), allowed=number(allowed))
-    return bold(_("Daily limit:")) + " " + share
+    return labelled(_("Daily limit:"), share)
 
 
 def balance(amounts: Sequence[tuple[str, str]]) -> Text:
     listed = ", ".join(f"{amount} {currency}" for amount, currency in amounts)
-    return bold(_("DeepSeek balance:")) + " " + (brief(listed) or _("none"))
+    return labelled(_("DeepSeek balance:"), brief(listed) or _("none"))
 
 
 def no_balance(error: object) -> Text:
-    return (
-        bold(_("DeepSeek balance:"))
-        + " "
-        + _("not known ({cause})").format(cause=quoted(error) or _("no answer"))
+    return labelled(
+        _("DeepSeek balance:"), _("not known ({cause})").format(cause=quoted(error) or _("no answer"))
     )
 
 

@@ -21,7 +21,7 @@ interface Message {
   content: ContentBlock[]
   /** Other plugins add kinds of their own. */
   source: {
-    kind: 'user' | 'model' | 'tool' | 'system-prompt' | 'tool-jobs'
+    kind: 'user' | 'model' | 'tool' | 'system-prompt' | 'tool-jobs' | 'agent-instructions'
     rpcId?: string
     clientTimeZone?: string
     form?: 'notice' | 'snapshot'
@@ -100,7 +100,7 @@ type JobEvent =
 
 // Tools and the sandbox
 
-interface ToolCall { callId: string; name: string; arguments?: Record<string, unknown>; agent?: Agent; signal: AbortSignal }
+interface ToolCall { callId: string; name: string; arguments?: Record<string, unknown>; agent?: Agent; parent?: unknown; signal: AbortSignal }
 interface ToolResult { isError: boolean; content: ContentBlock[]; value?: unknown }
 interface ToolOutput { schema: object; render(input: object, value: any): ContentBlock[] }
 

@@ -13,7 +13,7 @@ type LinkEvent =
   | { type: 'turn/start'; seq: number; time: number }
   | { type: 'prompt' | 'returned'; id: number }
   | { type: 'delta' | 'reasoning' | 'deskPrompt'; text: string }
-  | { type: 'chatsNews' }
+  | { type: 'chatsNews' | 'historyDropped' }
   | { type: 'entered'; cursor: number; end: number }
   | { type: 'standing'; permission: SandboxMode; provider: string; model: string }
   | { type: 'assistant/message'; text: string; callsTools: boolean; tokens: Tokens }
@@ -53,7 +53,7 @@ interface Box {
 
 interface Launch { id: number; argv: string[]; env: Record<string, string> }
 
-interface Limits { window: number; output: number; headroom: number; /** Null for all. */ tools: string[] | null }
+interface Limits { window: number; output: number; headroom: number; resultBytes: number; quoteBytes: number; /** Null for all. */ tools: string[] | null }
 
 interface Policy {
   /** Null where DSH's own suit the model. */

@@ -1,6 +1,8 @@
 // A model of the user's own: its route, and the limits that keep a session inside a small window.
 import { BasicCompactionEngine } from '@deepseek-ai/dsh-compaction-basic'
 import { createUserMessage } from '@deepseek-ai/dsh-llm'
+import { isPrompt } from './desk.mjs'
+import { shortened, trimToFit } from './trimming.mjs'
 import { withField } from './wrap.mjs'
 
 const RETAINED_SHARE = 0.15
@@ -37,6 +39,12 @@ function withOnly(assembly, names) {
   }
 }
 
+/** The last request may be the one that is being worked on. @param {Agent} agent @param {Limits} limits */
+function insteadOfSummary({ session }, limits) {
+  const request = session.snapshotEvents().findLast(isPrompt)?.data.content.find((block) => block.type === 'text')?.text
+  return request ? `${DROPPED} The latest request so far:\n${shortened(request, limits.quoteBytes, '\n[…]\n')}` : DROPPED
+}
+
 /** A preset has an engine of its own, so it is the class that is changed. @param {'compactIfNeeded' | 'summarize'} name @param {(engine: BasicCompactionEngine, run: () => Promise<any>, args: any[]) => unknown} wrapper */
 function wrapEngines(name, wrapper) {
   const prototype = /** @type {any} */ (BasicCompactionEngine.prototype)
@@ -51,6 +59,8 @@ function wrapEngines(name, wrapper) {
 export function fitWindows(ctx, sessions) {
   const limitsOf = (/** @type {Agent | undefined} */ agent) => sessions.find(agent?.id)?.policy.limits
   return [
+    ...trimToFit(ctx, limitsOf),
+
     ctx.on('agent/request', async ({ agent }, next) => {
       const limits = limitsOf(agent)
       return limits ? { ...(await next()), maxTokens: limits.output } : next()
@@ -82,7 +92,9 @@ export function fitWindows(ctx, sessions) {
       return withField(engine, 'config', { ...engine.config, modelPolicies: [], maxTokens: limits.output }, run).catch((/** @type {any} */ error) => {
         if (signal?.aborted || !['MAX_TOKENS', 'CONTEXT_WINDOW_EXCEEDED', 'EMPTY_RESPONSE', undefined].includes(error?.code)) throw error
         const { provider, model } = agent.session.requestHeader().config
-        return { summary: [{ type: 'text', text: DROPPED }], provider, model }
+        const session = sessions.find(agent.id)
+        if (session?.id === agent.id) session?.emit({ type: 'historyDropped' })
+        return { summary: [{ type: 'text', text: insteadOfSummary(agent, limits) }], provider, model }
       })
     }),
   ]
