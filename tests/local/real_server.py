@@ -33,8 +33,9 @@ def server():
     options = (
         f"--host 127.0.0.1 --port {port} -c {WINDOW} -np 1 --jinja --alias smollm2 --seed 1 --log-disable"
     )
-    options += " --reverse-prompt ."  # one sentence at a time, since so small a model rambles for minutes
-    with subprocess.Popen(["llama-server", "-m", os.environ["GGUF_MODEL"], *options.split()]) as process:
+    one_sentence = ["--reverse-prompt", ".,\n\n"]  # so small a model would ramble for minutes
+    command = ["llama-server", "-m", os.environ["GGUF_MODEL"], *options.split(), *one_sentence]
+    with subprocess.Popen(command) as process:
         try:
             wait_until(lambda: ask(f"http://127.0.0.1:{port}/health"), "llama-server", 120)
             yield f"http://127.0.0.1:{port}"
@@ -68,11 +69,11 @@ def test_hi_costs_at_most_3000_tokens(bridge, telegram, model, server):
 @pytest.mark.timeout(3600)
 def test_a_conversation_three_times_the_window_has_every_turn_answered(bridge, telegram, server):
     def answer_to(prompt):
-        before = len(telegram.messages())
+        turns = bridge.log.count("A turn in chat")
         telegram.say(prompt)
-        wait_until(lambda: len(telegram.messages()) > before, "an answer", 900)
+        bridge.expect_log("A turn in chat", turns + 1, seconds=900)
         bridge.settle()
-        return telegram.messages()[before].text
+        return telegram.messages()[-1].text
 
     del bridge.env["DEEPSEEK_API_KEY"]
     assert "window of 8,192" in bridge.cli("setup", "--model-url", server).stdout
@@ -84,6 +85,8 @@ def test_a_conversation_three_times_the_window_has_every_turn_answered(bridge, t
         answer = answer_to(prompt := orders(chance))
         said, turns = said + tokens_of(prompt, server), turns + 1
         print(f"{said:,} tokens: {answer[:100]!r}")
-        assert answer.strip() and not answer.startswith("⚠️")
-    assert bridge.log.count(": completed, ") + bridge.log.count(": max-tokens, ") == turns
-    print(f"{turns} turns were answered.")
+        assert not answer.startswith(("⚠️", "The agent finished without"))
+    assert bridge.log.count(": completed, ") == turns
+    print(
+        f"{turns} turns were answered; {len(telegram.messages(containing='has forgotten'))} summaries failed."
+    )
