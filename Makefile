@@ -2,8 +2,8 @@ PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 PLUGIN := src/dsh_telegram/harness/plugin
-# The tests mostly wait, on Telegram's rate limits above all.
-WORKERS ?= 4
+# The tests often wait, on Telegram's rate limits above all.
+WORKERS ?= 5
 
 .PHONY: run demo test check format catalogues chaos bench test-voice test-local tools
 
@@ -33,6 +33,7 @@ catalogues: .venv/dev-installed
 	$(BIN)/python -m tests.catalogues --update
 
 chaos: .venv/dev-installed
+	$(BIN)/pytest --quiet --numprocesses $(WORKERS) tests/chaos/safeguards.py
 	$(BIN)/python -m tests.chaos $(ARGS)
 
 bench: .venv/dev-installed

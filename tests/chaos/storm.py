@@ -252,3 +252,7 @@ class Storm:
 def storm(seed, chats, code=""):
     with Telegram() as telegram, UnrulyModel() as model, Bridge(telegram, model) as bridge:
         yield Storm(bridge, seed, chats, code)
+
+
+def point_in(log, start):
+    return next(word for word in log.split() if word.startswith(start))

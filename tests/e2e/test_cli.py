@@ -157,7 +157,7 @@ def test_setup_shares_the_desks_home_and_brings_the_chats_sessions_along(bridge,
     bridge.stop()
     assert bridge.cli("setup", "--desk").returncode == 0
     bridge.settings = yaml.safe_load(bridge.config.read_text())
-    assert (bridge.settings["deskSessions"], bridge.settings["dshHome"]) == (True, str(bridge.root / ".dsh"))
+    assert (bridge.settings["deskSessions"], bridge.settings["dshHome"]) == (True, "~/.dsh")
     bridge.start()
     telegram.say("after")
     request = model.expect("after")
