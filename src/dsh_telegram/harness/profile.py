@@ -36,7 +36,11 @@ _UNUSED_ROWS = [
 ]
 _OTHER_PROVIDERS_ROW = "llm-pi-ai"
 # V8 and malloc otherwise keep some 130 MB that they do not need.
-_FRUGAL = {"NODE_OPTIONS": "--max-semi-space-size=2", "MALLOC_ARENA_MAX": "2"}
+_FRUGAL = {
+    "NODE_OPTIONS": "--max-semi-space-size=2",
+    "MALLOC_ARENA_MAX": "2",
+    "MALLOC_MMAP_THRESHOLD_": "131072",
+}
 _USER_PATCH = (
     "# Your own changes to this DSH profile, such as other model providers. The bridge never edits it.\n[]\n"
 )

@@ -1,6 +1,7 @@
 // The entry for a DSH that the Python bridge started: the link is this process's stdio.
 import { loadLockingAddonAlone } from './addon.mjs'
 import { Asks } from './asks.mjs'
+import { collectWhenQuiet } from './garbage.mjs'
 import { serve, services } from './serve.mjs'
 
 export const name = 'telegram-bridge-link'
@@ -11,6 +12,7 @@ const EXIT_DEADLINE_MS = 3000
 /** @param {Context} ctx */
 export function apply(ctx) {
   loadLockingAddonAlone(String(process.env.NODE_COMPILE_CACHE))
+  collectWhenQuiet(ctx)
   for (const [name, value] of Object.entries(JSON.parse(process.env.DSH_TELEGRAM_USERS_VARIABLES ?? '{}'))) {
     if (value === null) delete process.env[name]
     else process.env[name] = value
