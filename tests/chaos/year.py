@@ -16,7 +16,7 @@ from zoneinfo import ZoneInfo
 import psutil
 
 from tests.chaos.evidence import REPEAT_LABEL
-from tests.kit.bridge import Bridge
+from tests.kit.bridge import Bridge, is_alive
 from tests.kit.images import png
 from tests.kit.model import Model, Reply, tool
 from tests.kit.server import wait_until
@@ -182,7 +182,11 @@ class Year:
             self.relive(moment, chance.choice([60, HOUR, 30 * HOUR]))
         elif kind in ("kill", "kill of DSH"):
             time.sleep(chance.uniform(0, 0.4))
-            self.bridge.kill() if kind == "kill" else processes[1].send_signal(signal.SIGKILL)
+            if kind == "kill":
+                self.bridge.kill()
+            else:
+                (runtime := self.bridge.runtime).send_signal(signal.SIGKILL)
+                wait_until(lambda: not is_alive(runtime), "DSH to be gone")
         if kind in ("kill", "power off"):
             self.bridge.start()
 

@@ -160,7 +160,13 @@ class Bridge:
 
     @property
     def runtime(self):
-        return wait_until(lambda: psutil.Process(self.process.pid).children(), "the runtime's process")[0]
+        def find():
+            """Not a helper of the sandbox's, nor one that was killed, whose command line is empty."""
+            with contextlib.suppress(psutil.Error):
+                children = psutil.Process(self.process.pid).children()
+                return next((child for child in children if "--profile" in child.cmdline()), None)
+
+        return wait_until(find, "the runtime's process")
 
     def stop(self, number=signal.SIGTERM):
         """Signal the bridge alone, and check that nothing it started outlives it."""
