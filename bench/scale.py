@@ -238,7 +238,7 @@ def memory():
     with watched(NO_BUDGET) as (bridge, _, _):
         bridge.allow(*chats)
         bridge.start()
-        for turns, more in ((1000, 1000), (5000, 4000), (10_000, 5000)):
+        for turns, more in ((1000, 1000), (5000, 4000)):
             _turns(bridge, more // len(chats), chats, fresh=True)
             usage = (
                 f"Python {megabytes(bridge.process.pid):.0f} MB; DSH {megabytes(bridge.runtime.pid):.0f} MB"

@@ -3,7 +3,9 @@
 The counts come from what the emulator and the model server saw. The database only says when to move on.
 """
 
+import contextlib
 import mmap
+import os
 import random
 import re
 import signal
@@ -11,6 +13,7 @@ import sys
 import time
 from collections import Counter, defaultdict
 from datetime import date, datetime, timedelta
+from pathlib import Path
 from zoneinfo import ZoneInfo
 
 import psutil
@@ -199,8 +202,11 @@ class Year:
         self.set_clock(reached)
 
     def measure(self):
-        files = (path for path in self.bridge.data.rglob("*") if not path.name.endswith(("-wal", "-shm")))
-        disk = sum(path.stat().st_size for path in files if path.is_file())
+        disk = 0
+        for folder, _, names in os.walk(self.bridge.data):
+            for name in (name for name in names if not name.endswith(("-wal", "-shm"))):
+                with contextlib.suppress(FileNotFoundError):  # the bridge may be pruning
+                    disk += Path(folder, name).stat().st_size
         bridge, runtime = psutil.Process(self.bridge.process.pid), self.bridge.runtime
         sizes = {"request": self.largest_request, "disk": disk}
         self.months.append(sizes | {"bridge": bridge.memory_info().rss, "DSH": runtime.memory_info().rss})

@@ -33,7 +33,7 @@ def server():
     options = (
         f"--host 127.0.0.1 --port {port} -c {WINDOW} -np 1 --jinja --alias smollm2 --seed 1 --log-disable"
     )
-    one_sentence = ["--reverse-prompt", ".,\n\n"]  # so small a model would ramble for minutes
+    one_sentence = ["-r", ".", "-r", "\n\n"]  # so small a model would ramble for minutes
     command = ["llama-server", "-m", os.environ["GGUF_MODEL"], *options.split(), *one_sentence]
     with subprocess.Popen(command) as process:
         try:
