@@ -5,7 +5,7 @@ PLUGIN := src/dsh_telegram/harness/plugin
 # The tests often wait, on Telegram's rate limits above all.
 WORKERS ?= 5
 
-.PHONY: run demo test check format catalogues chaos bench test-voice test-local tools
+.PHONY: run demo test test-slow check format catalogues chaos bench test-voice test-local tools
 
 run: .venv/installed
 	@$(BIN)/dsh-telegram run $(ARGS)
@@ -14,7 +14,10 @@ demo: .venv/dev-installed
 	@$(BIN)/python -m tests.kit.demo
 
 test: .venv/dev-installed tools
-	$(BIN)/pytest --numprocesses $(WORKERS) --dist worksteal $(ARGS)
+	$(BIN)/pytest --numprocesses $(WORKERS) --dist worksteal -m "not slow" $(ARGS)
+
+test-slow: .venv/dev-installed tools
+	$(BIN)/pytest --numprocesses $(WORKERS) --dist worksteal -m slow $(ARGS)
 
 check: .venv/dev-installed .tools/installed
 	$(BIN)/ruff check

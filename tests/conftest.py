@@ -16,6 +16,7 @@ settings.load_profile("seeded")
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "needs(*programs): skipped without them, or failed when CI is set")
+    config.addinivalue_line("markers", "slow: left to `make test-slow`, so that CI stays short")
     config.addinivalue_line("markers", "bug: the test plants one in the bridge, which must log it")
     config.addinivalue_line("markers", "refusals(*words): refusals that the test means Telegram to make")
 

@@ -144,6 +144,7 @@ def test_doctor_names_each_failure_with_its_cure(bridge, telegram, model):
     assert "cordis.patch.yml" in failures["Runtime"]
 
 
+@pytest.mark.slow
 def test_setup_shares_the_desks_home_and_brings_the_chats_sessions_along(bridge, telegram, model):
     assert "no DSH home" in bridge.cli("setup", "--desk").stderr
     assert bridge.cli("setup").returncode == 0

@@ -109,6 +109,7 @@ def test_the_phone_joins_a_desk_session_in_mid_turn_and_outlasts_kills(bridge, t
     telegram.expect("choose “Till”, under shop")
 
 
+@pytest.mark.slow
 def test_a_session_that_the_web_host_holds_is_joined_under_our_sandbox(bridge, telegram, model, browser):
     (canary := bridge.root / "canary").write_text("canary text")
     host = Host(bridge, "web").add()
@@ -166,6 +167,7 @@ def test_a_session_that_the_web_host_holds_is_joined_under_our_sandbox(bridge, t
     assert "in Telegram" not in str(model.expect("alone again").body["messages"][-3:])
 
 
+@pytest.mark.slow
 def test_a_bridge_on_its_own_shares_the_sessions_of_a_web_host(bridge, telegram, model, browser):
     (canary := bridge.root / "canary").write_text("canary text")
     with Bridge(telegram, model) as web:

@@ -26,7 +26,7 @@ def pip(python, *arguments):
 
 
 @pytest.mark.needs("git")
-@pytest.mark.parametrize("source", ["wheel", "git"])
+@pytest.mark.parametrize("source", ["wheel", pytest.param("git", marks=pytest.mark.slow)])
 def test_an_installed_copy_runs_a_chat_away_from_the_checkout(bridge, telegram, source):
     target = snapshot_repository(bridge.root / "repo")
     environment = bridge.root / "environment"

@@ -72,6 +72,7 @@ def test_each_tool_needs_leave_and_a_job_has_only_its_own(bridge, telegram, mode
     telegram.expect("Ready")
 
 
+@pytest.mark.slow
 def test_a_server_that_fails_is_named_and_one_in_the_profile_asks_too(bridge, telegram, model):
     with socket.socket() as free:
         free.bind(("127.0.0.1", 0))
@@ -112,6 +113,7 @@ def test_a_server_that_fails_is_named_and_one_in_the_profile_asks_too(bridge, te
 
 
 @pytest.mark.needs("pnpm")
+@pytest.mark.slow
 def test_as_a_plugin_other_sessions_do_not_get_the_bridges_servers(bridge, telegram, model):
     bridge.env["MY_NOTES"] = SECRET
     host = Host(bridge, "sdk").add()

@@ -54,7 +54,7 @@ def test_setup_lists_the_servers_models_and_nothing_else_is_needed(bridge, teleg
     assert not list(bridge.root.glob(".cache/pkg/*/@deepseek-ai"))  # DSH was not unpacked for one addon
 
 
-@pytest.mark.parametrize("way", ["modelUrl", "a profile's row"])
+@pytest.mark.parametrize("way", ["modelUrl", pytest.param("a profile's row", marks=pytest.mark.slow)])
 def test_a_long_conversation_stays_inside_the_window_even_if_no_summary_comes(bridge, telegram, model, way):
     serve(model, 8192)
     telegram.limits = None

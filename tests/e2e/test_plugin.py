@@ -28,6 +28,7 @@ def test_the_installed_package_has_the_bundles_version():
     assert metadata.version("dsh-telegram-bridge") == __version__
 
 
+@pytest.mark.slow
 def test_from_a_git_url_it_installs_its_own_python_side_and_can_be_removed(bridge, telegram, model):
     host = Host(bridge, "telegram").add(snapshot_repository(bridge.root / "repo") + "#v-test")
     host.configure(command=None)
@@ -48,6 +49,7 @@ def test_from_a_git_url_it_installs_its_own_python_side_and_can_be_removed(bridg
     assert "telegram-bridge" not in host.dsh("--profile", "telegram", "--dump-config")
 
 
+@pytest.mark.slow
 def test_a_crashed_bridge_comes_back_and_a_reload_replaces_it(bridge, telegram, model):
     host = Host(bridge, "telegram").add()
     host.configure(command=None)
@@ -96,6 +98,7 @@ def test_in_the_sdk_profile_other_sessions_and_stdout_are_left_alone(bridge, tel
     assert len(telegram.texts()) == 2
 
 
+@pytest.mark.slow
 def test_in_the_web_profile_presets_work_with_compaction(bridge, telegram, model):
     host = Host(bridge, "web").add()
     host.configure(agentPreset="standrd")

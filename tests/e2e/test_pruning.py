@@ -3,6 +3,7 @@
 import contextlib
 import fcntl
 
+import pytest
 import zstandard
 
 from dsh_telegram.harness import logs
@@ -13,6 +14,7 @@ from tests.kit.server import wait_until
 NOW = {"housekeeping.LOOK_EVERY_SECONDS": 0.05}
 
 
+@pytest.mark.slow
 def test_old_sessions_go_with_their_subagents_and_the_images_that_no_other_holds(bridge, telegram, model):
     def session_with(words, image):
         telegram.attach(image, "picture.png", mime_type="image/png", caption=f"/new {words}")

@@ -35,6 +35,7 @@ def test_a_part_that_times_out_holds_back_the_rest_and_repeats_no_other(bridge, 
     assert telegram.texts() == [parts[0], REPEAT + parts[1], parts[2], parts[3]]
 
 
+@pytest.mark.slow
 def test_an_answer_outlasts_an_outage_and_restarts_and_comes_once_unlabelled(bridge, telegram, model):
     model.on("hi", reply := held("the answer"))
     bridge.start()
