@@ -1,7 +1,6 @@
 """Keeps a running bridge's list of who is heard in step with the credentials file, and notes who knocks."""
 
 import asyncio
-import contextlib
 import logging
 import time
 from collections.abc import Callable
@@ -49,11 +48,13 @@ class People:
 
     def follow_file(self) -> None:
         """Also before updates are sorted, so that a change holds from the moment that it is made."""
-        with contextlib.suppress(OSError):
+        try:
             status = self._settings.credentials_path.stat()
-            if (version := (status.st_ino, status.st_ctime_ns)) != self._version:
-                self._version = version
-                self._reload()
+        except OSError:
+            return
+        if (version := (status.st_ino, status.st_ctime_ns)) != self._version:
+            self._version = version
+            self._reload()
 
     def _reload(self) -> None:
         access = self._access

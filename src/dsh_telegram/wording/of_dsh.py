@@ -39,7 +39,9 @@ def _sentences() -> dict[str, str]:
     }
 
 
-def _line(line: str) -> str:
+def translated(text: str) -> str:
+    """A line that is not known stays as it is."""
+    sentences, placeholder = _sentences(), _("TEXT")
     forms = {
         "Objective": _("Objective: {value}"),
         "Rounds": _("Rounds: {value}"),
@@ -47,12 +49,11 @@ def _line(line: str) -> str:
         "Commands": _("Commands: {value}"),
         "Usage": _("Usage: {value}"),
     }
-    name, colon, value = line.partition(": ")
-    if colon and name in forms:
-        return forms[name].format(value=value.replace("<objective>", _("TEXT")))
-    return _sentences().get(line, line)
 
+    def worded(line: str) -> str:
+        name, colon, value = line.partition(": ")
+        if colon and name in forms:
+            return forms[name].format(value=value.replace("<objective>", placeholder))
+        return sentences.get(line, line)
 
-def translated(text: str) -> str:
-    """A line that is not known stays as it is."""
-    return "\n".join(map(_line, text.split("\n")))
+    return "\n".join(map(worded, text.split("\n")))

@@ -26,9 +26,14 @@ def _interval(cron: CronSim) -> str | None:
     return None
 
 
+def _plain_weekdays(cron: CronSim) -> list[int]:
+    """From Monday. One such as the second Friday is left out."""
+    return sorted({(day - 1) % 7 for day in cron.weekdays if isinstance(day, int)})
+
+
 def _at_times(cron: CronSim, is_any_day: bool, is_any_weekday: bool) -> str | None:
     times = [f"{hour:02}:{minute:02}" for hour in sorted(cron.hours) for minute in sorted(cron.minutes)]
-    weekdays = sorted({(day - 1) % 7 for day in cron.weekdays if isinstance(day, int)})
+    weekdays = _plain_weekdays(cron)
     if len(times) > _MOST_TIMES:
         return None
     if is_any_day and is_any_weekday:
@@ -51,7 +56,7 @@ def _runs(values: set[int]) -> str:
 
 
 def _field_by_field(cron: CronSim, is_any_day: bool, is_any_weekday: bool) -> str:
-    weekdays = sorted({(day - 1) % 7 for day in cron.weekdays if isinstance(day, int)})
+    weekdays = _plain_weekdays(cron)
     # Such as the last day, the second Friday, or either of a date and a weekday.
     is_odd = min(cron.days) < 0 or not all(isinstance(day, int) for day in cron.weekdays)
     if is_odd or not (is_any_day or is_any_weekday):
